@@ -1,0 +1,32 @@
+"""The C++ core. Programs enter as generic-form text with locations, and leave as bytecode version 4."""
+
+class Diagnostic:
+    @property
+    def severity(self) -> str:
+        """One of "error", "warning", "note" and "remark"."""
+    @property
+    def location(self) -> str:
+        """ "file:line:column", or the location as MLIR prints it if it has no line."""
+    @property
+    def message(self) -> str: ...
+
+def run(generic: str, pipeline: str) -> tuple[bytes | None, list[Diagnostic]]:
+    """Runs passes, verifying before and after each. Gives None if anything failed."""
+
+def parse(text: str, source_name: str) -> tuple[bytes | None, list[Diagnostic]]:
+    """Reads text with `trt` and `func` ops in custom syntax, and any others in generic syntax."""
+
+def print(generic: str, locations: bool) -> tuple[str | None, list[Diagnostic]]:
+    """Prints `trt` and `func` ops in custom syntax, and any others in generic syntax."""
+
+def passes() -> list[tuple[str, str, list[tuple[str, str]]]]:
+    """Each pass and pipeline: its name, its summary, and its options with their descriptions."""
+
+def declared_ops() -> list[str]:
+    """The StableHLO and CHLO ops that have a lowering."""
+
+def element_bytes(bytecode: bytes) -> list[bytes | None]:
+    """The raw data of each dense or resource attribute in a module's `strt.data` array.
+
+    A splat gives one element, dense booleans are packed as bits, and a resource without a blob gives None.
+    """
