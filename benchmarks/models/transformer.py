@@ -9,6 +9,8 @@ from .model import Attention, Initializer, Model
 
 EPSILON = 1e-5
 HEAD_SIZE = 64
+# As with trained weights, attention is sharp, and small branches keep the tokens distinct to the end.
+_GAINS = {"query": 4, "output": 0.2, "down": 0.2}
 
 
 def encoder(
@@ -27,10 +29,7 @@ def encoder(
     sizes |= {"up": (width, 4 * width), "down": (4 * width, width)}
     for layer in range(layers):
         for name, (inputs, outputs) in sizes.items():
-            # Small branches keep the tokens distinct through many layers, as trained weights do.
-            init.kernel(
-                f"layer{layer}_{name}_kernel", inputs, outputs, gain=0.1 if name in ("output", "down") else 1
-            )
+            init.kernel(f"layer{layer}_{name}_kernel", inputs, outputs, gain=_GAINS.get(name, 1))
             init.vector(f"layer{layer}_{name}_bias", outputs)
         for name in ("norm1", "norm2"):
             init.vector(f"layer{layer}_{name}_scale", width, 1)

@@ -1,0 +1,50 @@
+"""Measures what it costs for a tensor to cross between an engine and XLA."""
+
+import sys
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+
+from . import command
+from .command import number
+from .harness import Job
+from .models.model import Initializer, Model
+from .routes import with_jax, with_strt
+
+_DETOURS = 4
+_SIZES = {"4 kB": 1 << 10, "16 MB": 1 << 22}
+
+
+def _chain(size: int) -> Model:
+    def function(x: jax.Array) -> tuple[jax.Array]:
+        for _ in range(_DETOURS):
+            x = jnp.cos(2 * jnp.tanh(x))
+        return (2 * jnp.tanh(x),)
+
+    return Model(function, {}, (Initializer("float32").uniform([size]),), flops=0, least_bytes=4 * size)
+
+
+def main() -> int:
+    args = command.trial_parser(__doc__).parse_args()
+    jobs = []
+    for name, size in _SIZES.items():
+        build = partial(_chain, size)
+        split = partial(with_strt, build, args, xla_ops=["stablehlo.cosine"], min_segment_size=1)
+        jobs += [
+            Job(name, "jax", partial(with_jax, build)),
+            Job(name, "whole", partial(with_strt, build, args)),
+        ]
+        jobs.append(Job(name, "split", split))
+    figures = command.run("crossing", jobs, args)
+    rows = []
+    for name in _SIZES:
+        _, whole, split = (x.milliseconds for x in figures if x.workload == name)
+        each = (split - whole) / (2 * _DETOURS) if whole and split else None
+        rows.append([name, number(whole), number(split), number(each)])
+    header = ["Tensor", "One engine, ms", f"With {_DETOURS} XLA segments, ms", "One crossing, ms"]
+    return command.publish("crossing", command.table(header, rows), args, figures)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
