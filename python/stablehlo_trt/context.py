@@ -1,0 +1,75 @@
+"""MLIR contexts on jaxlib, and walks over their operations."""
+
+from __future__ import annotations
+
+import functools
+import io
+from collections.abc import Sequence
+
+from jaxlib.mlir import ir, passmanager
+from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy, _stablehlo
+
+# Later versions store properties, which a reader without the dialect cannot load.
+_BYTECODE_VERSION = 4
+
+
+@functools.cache
+def _upstream_dialects() -> ir.DialectRegistry:
+    registry = ir.DialectRegistry()
+    _jax_mlir_ext.register_dialects(registry)
+    _stablehlo.register_stablehlo_passes()
+    return registry
+
+
+def new_context() -> ir.Context:
+    """A context that reads StableHLO and holds `trt` ops unregistered.
+
+    Parse one program into it, once: MLIR renames a resource whose name the context has seen before.
+    """
+    context = ir.Context()
+    context.enable_multithreading(False)
+    context.append_dialect_registry(_upstream_dialects())
+    context.allow_unregistered_dialects = True
+    _stablehlo.register_dialect(context)
+    _chlo.register_dialect(context)
+    _sdy.register_dialect(context)
+    _mlirHlo.register_mhlo_dialect(context)
+    # jaxlib has no call that loads the vhlo and quant dialects, but this pass depends on both.
+    empty = ir.Module.create(ir.Location.unknown(context))
+    passmanager.PassManager.parse("builtin.module(vhlo-legalize-to-stablehlo)", context).run(empty.operation)
+    return context
+
+
+def bytecode_of(operation: ir.Operation | ir.OpView) -> bytes:
+    """Bytecode that both jaxlib and the C++ core read."""
+    buffer = io.BytesIO()
+    operation.operation.write_bytecode(buffer, _BYTECODE_VERSION)
+    return buffer.getvalue()
+
+
+def generic_text(module: ir.Module) -> str:
+    """The form in which a module enters the C++ core."""
+    text: str = module.operation.get_asm(
+        print_generic_op_form=True, enable_debug_info=True, assume_verified=True
+    )
+    return text
+
+
+def operations(root: ir.Module | ir.Operation | ir.OpView, *names: str) -> list[ir.Operation]:
+    """The ops under `root` and itself, in order and each after its regions; only `names`, if given."""
+    found = []
+
+    def visit(operation: ir.Operation) -> ir.WalkResult:
+        if not names or operation.name in names:
+            found.append(operation)
+        return ir.WalkResult.ADVANCE
+
+    root.operation.walk(visit)
+    return found
+
+
+def replace(operation: ir.Operation, values: Sequence[ir.Value]) -> None:
+    """Erases an op, giving its users `values` for its results."""
+    for result, value in zip(operation.results, values, strict=True):
+        result.replace_all_uses_with(value)
+    operation.erase()

@@ -1,0 +1,140 @@
+"""MLIR's element types and constants as NumPy's dtypes and arrays, and back."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+import numpy.typing as npt
+from jaxlib.mlir import ir
+
+from stablehlo_trt.context import bytecode_of
+from stablehlo_trt.errors import CompileError
+
+Array = npt.NDArray[Any]
+
+# jaxlib lends the data of these types to NumPy without a copy.
+_VIEWABLE: dict[str, Any] = {
+    "i1": np.bool_,
+    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"ui{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+}
+_OTHERS: dict[str, Any] = {
+    "bf16": ml_dtypes.bfloat16,
+    "complex<f32>": np.complex64,
+    "complex<f64>": np.complex128,
+    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
+    "f6E2M3FN": ml_dtypes.float6_e2m3fn,
+    "f6E3M2FN": ml_dtypes.float6_e3m2fn,
+    "f8E3M4": ml_dtypes.float8_e3m4,
+    "f8E4M3": ml_dtypes.float8_e4m3,
+    "f8E4M3B11FNUZ": ml_dtypes.float8_e4m3b11fnuz,
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
+    "f8E8M0FNU": ml_dtypes.float8_e8m0fnu,
+    "i2": ml_dtypes.int2,
+    "i4": ml_dtypes.int4,
+    "ui2": ml_dtypes.uint2,
+    "ui4": ml_dtypes.uint4,
+}
+_DTYPES = {name: np.dtype(dtype) for name, dtype in (_VIEWABLE | _OTHERS).items()}
+_SPELLINGS = {dtype: name for name, dtype in _DTYPES.items()}
+_RESOURCE = re.compile(r'dense_resource<("(?:[^"\\]|\\.)*"|[^>]*)>')
+
+
+def dtype_of(type: ir.Type) -> np.dtype[Any]:
+    """The dtype of an element type, or of a tensor type's elements."""
+    element = str(ir.ShapedType(type).element_type if isinstance(type, ir.ShapedType) else type)
+    if element not in _DTYPES:
+        raise CompileError(f"the type {type} is not supported: expected a tensor of numbers or booleans")
+    return _DTYPES[element]
+
+
+def shape_of(type: ir.Type) -> tuple[int, ...]:
+    """A ranked tensor type's dimensions, with -1 for a dynamic one."""
+    return tuple(max(size, -1) for size in ir.RankedTensorType(type).shape)
+
+
+def tensor_spelling(shape: tuple[int, ...], dtype: npt.DTypeLike) -> str:
+    """A tensor type as MLIR writes it. A negative dimension is dynamic."""
+    if np.dtype(dtype) not in _SPELLINGS:
+        raise CompileError(f"StableHLO has no element type for the dtype {np.dtype(dtype)}")
+    sizes = "".join("?x" if size < 0 else f"{size}x" for size in shape)
+    return f"tensor<{sizes}{_SPELLINGS[np.dtype(dtype)]}>"
+
+
+def resource_name(attribute: ir.Attribute) -> str | None:
+    """The name of the weight that a `dense_resource` stands for, or None for any other attribute."""
+    if isinstance(attribute, ir.DenseElementsAttr):
+        return None
+    match = _RESOURCE.match(str(attribute))
+    if match is None:
+        return None
+    if not match[1].startswith('"'):
+        return match[1]
+    name: str = ir.StringAttr(ir.Attribute.parse(match[1], attribute.context)).value
+    return name
+
+
+def quoted(name: str) -> str:
+    """A string literal of MLIR."""
+    plain = set(range(32, 127)) - set(b'"\\')
+    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:02X}" for byte in name.encode()) + '"'
+
+
+def stored_value(attribute: ir.Attribute) -> Array | None:
+    """The data that an attribute holds itself, read-only. None for a resource without a blob."""
+    type = attribute.type
+    dense = isinstance(attribute, ir.DenseElementsAttr)
+    if dense and str(type.element_type) in _VIEWABLE:
+        return np.asarray(attribute)
+    shape, dtype = tuple(type.shape), dtype_of(type)
+    count = math.prod(shape)
+    if count == 0:
+        return np.zeros(shape, dtype)
+
+    from stablehlo_trt import _core
+
+    holder = ir.Module.create(ir.Location.unknown(attribute.context))
+    holder.operation.attributes["strt.data"] = ir.ArrayAttr.get([attribute], attribute.context)
+    (data,) = _core.element_bytes(bytecode_of(holder.operation))
+    if data is None:
+        return None
+    if dense and len(data) == dtype.itemsize:
+        return np.broadcast_to(np.frombuffer(data, dtype).reshape(()), shape)
+    if len(data) != count * dtype.itemsize:
+        raise CompileError(
+            f"the resource '{resource_name(attribute)}' has {len(data)} bytes, "
+            f"but a {type} takes {count * dtype.itemsize}"
+        )
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+def constant_value(attribute: ir.Attribute, weights: Mapping[str, Array]) -> Array:
+    """The value of a constant's attribute. It may be a read-only view, and a splat has zero strides."""
+    name = resource_name(attribute)
+    if name is not None and name in weights:
+        return weights[name].reshape(attribute.type.shape)
+    value = stored_value(attribute)
+    if value is None:
+        raise CompileError(
+            f"the weight '{name}' of type {attribute.type} has no data: "
+            "export the program without eliding its constants"
+        )
+    return value
+
+
+def dense_attribute(array: Array, context: ir.Context) -> ir.Attribute:
+    """A copy of an array, as a `dense<...>` attribute."""
+    type = ir.Type.parse(tensor_spelling(array.shape, array.dtype), context)
+    flat = np.ascontiguousarray(array).reshape(-1)
+    # Extension dtypes have no buffer format, so their bytes go in under the type's name.
+    data = flat if array.dtype == np.bool_ else flat.view(np.uint8)
+    return ir.DenseElementsAttr.get(data, type=type, context=context)

@@ -1,0 +1,100 @@
+"""What a compilation is asked to do, and what its passes produce."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import numbers
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from stablehlo_trt.errors import CompileError
+
+if TYPE_CHECKING:
+    from stablehlo_trt.program import Program
+    from stablehlo_trt.report import Report
+
+PRECISIONS = (None, "highest")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Every keyword of `compile` but `shapes`, `device` and `cache`; docs/api.md describes them.
+
+    `Options(**json.loads(json.dumps(dataclasses.asdict(options))))` equals `options`.
+    """
+
+    precision: str | None = None
+    fallback: bool = True
+    max_batch: int | None = None
+    min_segment_size: int | None = None
+    xla_ops: tuple[str, ...] = ()
+    xla_locations: tuple[str, ...] = ()
+    assume_finite: bool = False
+    f16_accumulation: bool = False
+    optimization_level: int | None = None
+    workspace_limit: int | None = None
+    refittable: bool = False
+    passes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.precision not in PRECISIONS:
+            raise _invalid("precision", self.precision, "one of " + ", ".join(map(repr, PRECISIONS)))
+        for name in ("fallback", "assume_finite", "f16_accumulation", "refittable"):
+            if not isinstance(getattr(self, name), bool):
+                raise _invalid(name, getattr(self, name), "True or False")
+        self._normalize_integer("max_batch", 1, 2**31 - 1)
+        self._normalize_integer("min_segment_size", 0, 2**31 - 1)
+        self._normalize_integer("optimization_level", 0, 5)
+        self._normalize_integer("workspace_limit", 0, 2**63 - 1)
+        for name in ("xla_ops", "xla_locations", "passes"):
+            self._normalize_strings(name)
+
+    @classmethod
+    def from_keywords(cls, keywords: dict[str, Any]) -> Options:
+        known = [field.name for field in dataclasses.fields(cls)]
+        for name in keywords.keys() - known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"did you mean '{close[0]}'?" if close else f"the options are {', '.join(known)}"
+            raise CompileError(f"unknown option '{name}'; {hint}")
+        return cls(**keywords)
+
+    def _normalize_integer(self, name: str, lowest: int, highest: int) -> None:
+        value = getattr(self, name)
+        if value is None:
+            return
+        integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+        if not (integer and lowest <= int(value) <= highest):
+            raise _invalid(name, value, f"an integer from {lowest} to {highest}")
+        object.__setattr__(self, name, int(value))
+
+    def _normalize_strings(self, name: str) -> None:
+        value = getattr(self, name)
+        items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        # A registered Python pass stands for its name.
+        strings = tuple(getattr(item, "pass_name", item) for item in items)
+        if not all(isinstance(string, str) and string for string in strings):
+            kind = "pipelines and registered passes" if name == "passes" else "non-empty strings"
+            raise _invalid(name, value, f"a list of {kind}")
+        object.__setattr__(self, name, strings)
+
+
+def _invalid(name: str, value: object, expected: str) -> CompileError:
+    return CompileError(f"option '{name}': expected {expected}, got {value!r}")
+
+
+@dataclass(kw_only=True)
+class Compilation:
+    """A program at the three stages that later steps need."""
+
+    prepared: Program
+    """Plain StableHLO with its shape assertions, before the user's passes."""
+    partitioned: Program
+    """@main calls one function for each segment, and all of them are still StableHLO."""
+    lowered: Program
+    """As `partitioned`, with the engine functions in `trt` ops that are ready to translate."""
+    options: Options
+    profiles: Sequence[Sequence[Any]]
+    """For each profile, a ShapeRange, a ValueRange or None for each argument. Empty if none was given."""
+    report: Report
