@@ -73,3 +73,18 @@ def replace(operation: ir.Operation, values: Sequence[ir.Value]) -> None:
     for result, value in zip(operation.results, values, strict=True):
         result.replace_all_uses_with(value)
     operation.erase()
+
+
+def inline_block(operation: ir.Operation, block: ir.Block) -> None:
+    """Replaces an op with the body of one of its blocks, whose arguments are its operands."""
+    for argument, operand in zip(block.arguments, operation.operands, strict=False):
+        argument.replace_all_uses_with(operand)
+    *body, terminator = block.operations
+    for inner in body:
+        inner.move_before(operation)
+    replace(operation, list(terminator.operands))
+
+
+def entries(dictionary: ir.DictAttr | ir.OpAttributeMap) -> dict[str, ir.Attribute]:
+    named = (dictionary[index] for index in range(len(dictionary)))
+    return {each.name: each.attr for each in named}

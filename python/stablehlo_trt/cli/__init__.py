@@ -1,0 +1,1 @@
+"""The `stablehlo-trt` and `stablehlo-trt-opt` commands."""

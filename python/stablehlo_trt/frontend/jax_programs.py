@@ -1,0 +1,78 @@
+"""JAX's `Lowered` and `Exported`, as programs that take every one of the function's flat arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jaxlib.mlir import ir
+
+from stablehlo_trt.elements import tensor_spelling
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.frontend.parsing import parse
+from stablehlo_trt.frontend.signature import rebind_arguments
+from stablehlo_trt.frontend.weights import extract_weights, freeze_arguments
+from stablehlo_trt.program import Program
+
+
+def read_lowered(lowered: jax.stages.Lowered) -> Program:
+    # JAX has no public record of the arguments that it dropped, or of the constants that it added.
+    lowering: Any = lowered._lowering
+    details = lowering.compile_args
+    if details["host_callbacks"]:
+        raise CompileError(
+            "the function calls back into Python (jax.debug.print, pure_callback or io_callback), "
+            "which only JAX itself can run: remove the callback"
+        )
+    program = extract_weights(lowered.compiler_ir("stablehlo"))
+    hoisted = [np.asarray(value) for value in lowering.const_args]
+    freeze_arguments(program, {index: (f"const{index}", value) for index, value in enumerate(hoisted)})
+    kept = [index - len(hoisted) for index in details["kept_var_idx"] if index >= len(hoisted)]
+    _restore_arguments(program, jax.tree.leaves(lowered.in_avals), kept)
+    return program
+
+
+def read_exported(exported: jax.export.Exported) -> Program:
+    if exported.nr_devices > 1:
+        raise CompileError(
+            f"'{exported.fun_name}' was exported for {exported.nr_devices} devices, but an engine runs on "
+            "one: export it without shardings"
+        )
+    if exported.ordered_effects:
+        raise CompileError(f"'{exported.fun_name}' has ordered effects, which only JAX itself can run")
+    program = extract_weights(parse(exported.mlir_module_serialized, exported.fun_name))
+    if len(exported.platforms) > 1:
+        freeze_arguments(program, {0: ("platform", np.array(_platform_index(exported.platforms), np.int32))})
+    _restore_arguments(program, exported.in_avals, exported.module_kept_var_idx)
+    return program
+
+
+def _platform_index(platforms: Sequence[str]) -> int:
+    """Prefers the platform on which the program's XLA segments will run."""
+    here = jax.export.default_export_platform()
+    return next((platforms.index(name) for name in (here, "cuda", "cpu") if name in platforms), 0)
+
+
+def _restore_arguments(program: Program, avals: Sequence[Any], kept: Iterable[int]) -> None:
+    positions = {index: position for position, index in enumerate(sorted(kept))}
+    entry = program.entry
+    if len(positions) != len(entry.arguments):
+        raise CompileError(
+            f"JAX lowered {len(positions)} arrays to {len(entry.arguments)} arguments: functions with "
+            "effects, mutable references or several platforms must go through jax.export"
+        )
+    if len(positions) < len(avals):
+        context = program.module.context
+        arguments = [
+            positions[i] if i in positions else _type_of(aval, context) for i, aval in enumerate(avals)
+        ]
+        rebind_arguments(entry, arguments)
+
+
+def _type_of(aval: Any, context: ir.Context) -> ir.Type:
+    if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+        aval = jax.eval_shape(jax.random.key_data, jax.ShapeDtypeStruct(aval.shape, aval.dtype))
+    shape = tuple(-1 if jax.export.is_symbolic_dim(size) else size for size in aval.shape)
+    return ir.Type.parse(tensor_spelling(shape, aval.dtype), context)

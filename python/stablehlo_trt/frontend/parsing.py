@@ -1,0 +1,113 @@
+"""MLIR text, bytecode and portable artifacts, from memory or a file."""
+
+from __future__ import annotations
+
+import dataclasses
+import gzip
+import lzma
+import zlib
+from pathlib import Path
+
+from jaxlib.mlir import ir, passmanager
+from jaxlib.mlir._mlir_libs import _stablehlo
+
+from stablehlo_trt.context import new_context, operations
+from stablehlo_trt.diagnostics import DiagnosedError, Diagnostic, diagnosed, from_core
+from stablehlo_trt.errors import CompileError
+
+_BYTECODE_MAGIC = b"ML\xefR"
+_ZIP_MAGIC = b"PK\x03\x04"
+# What jaxlib calls text that it parses from memory.
+_UNNAMED = "-"
+
+
+def file_content(path: Path) -> bytes:
+    """A file's bytes, decompressed if its name ends in .xz or .gz."""
+    try:
+        data = path.read_bytes()
+        if path.suffix == ".xz":
+            return lzma.decompress(data)
+        return gzip.decompress(data) if path.suffix == ".gz" else data
+    except (OSError, ValueError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise CompileError(f"cannot read '{path}': {getattr(error, 'strerror', None) or error}") from None
+
+
+def decode(data: bytes, name: str) -> str | bytes:
+    """Text as a string, and bytecode as it is."""
+    if data.startswith(_BYTECODE_MAGIC):
+        return data
+    if data.startswith(_ZIP_MAGIC):
+        raise CompileError(f"{name}: expected MLIR, got a zip archive; a .strt file opens with strt.load")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise CompileError(
+            f"{name}:{line}: expected MLIR bytecode or UTF-8 text, got the byte {data[error.start]:#04x}"
+        ) from None
+
+
+def parse(content: str | bytes, name: str) -> ir.Module:
+    """A verified module in a context of its own. `name` stands for the source in locations."""
+    # A file's name need not be valid Unicode, but a location must be.
+    name = name.encode(errors="replace").decode()
+    module = _parse_text(content, name) if isinstance(content, str) else _parse_bytecode(content, name)
+    if any(op.operation.name.startswith("vhlo.") for op in module.body.operations):
+        upgrade = f"vhlo-to-version{{target={_stablehlo.get_current_version()}}},vhlo-legalize-to-stablehlo"
+        with diagnosed():
+            passmanager.PassManager.parse(f"builtin.module({upgrade})", module.context).run(module.operation)
+    return module
+
+
+def _parse_bytecode(data: bytes, name: str) -> ir.Module:
+    try:
+        with diagnosed():
+            return ir.Module.parse(data, new_context())
+    except DiagnosedError as error:
+        reason = error.diagnostics[0].message
+    except UnicodeDecodeError:
+        reason = "it holds a name that is not text"
+    raise CompileError(
+        f"{name}: cannot read this MLIR bytecode, which is damaged, cut short or newer than jaxlib: {reason}"
+    )
+
+
+def _parse_text(text: str, name: str) -> ir.Module:
+    text = text.removeprefix("\ufeff").encode(errors="replace").decode()
+    try:
+        with diagnosed():
+            module = ir.Module.parse(text, new_context())
+    except DiagnosedError as error:
+        if "Dialect `trt' not found" in error.diagnostics[0].message:
+            return _parse_with_core(text, name)
+        raise DiagnosedError(_renamed(each, name) for each in error.diagnostics) from None
+    for op in operations(module):
+        if location := _named(op.location, name):
+            op.location = location
+    return module
+
+
+def _parse_with_core(text: str, name: str) -> ir.Module:
+    from stablehlo_trt import _core
+
+    bytecode, found = _core.parse(text, name)
+    if bytecode is None:
+        diagnostics = from_core(found)
+        if any("custom op 'stablehlo." in each.message for each in diagnostics):
+            hint = "beside `trt` ops in custom syntax, write StableHLO ops in generic syntax"
+            diagnostics.append(Diagnostic("note", diagnostics[0].location, hint))
+        raise DiagnosedError(diagnostics)
+    with diagnosed():
+        return ir.Module.parse(bytecode, new_context())
+
+
+def _named(location: ir.Location, name: str) -> ir.Location | None:
+    if isinstance(location, ir.FileLineColLoc) and location.filename == _UNNAMED:
+        return ir.Location.file(name, location.start_line, location.start_col, location.context)
+    return None
+
+
+def _renamed(diagnostic: Diagnostic, name: str) -> Diagnostic:
+    if diagnostic.location.startswith(f"{_UNNAMED}:") or not diagnostic.location:
+        return dataclasses.replace(diagnostic, location=name + diagnostic.location.removeprefix(_UNNAMED))
+    return diagnostic

@@ -1,0 +1,65 @@
+"""`read`: any source of a program, as a `Program`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from jaxlib.mlir import ir
+
+from stablehlo_trt.diagnostics import diagnosed
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.frontend.parsing import decode, file_content, parse
+from stablehlo_trt.frontend.weights import extract_weights
+from stablehlo_trt.program import Program
+
+
+def read(source: object) -> Program:
+    """Reads and verifies a program, and leaves the source as it is.
+
+    `source` is a path or file name, MLIR text, bytecode or a portable artifact, an `ir.Module`, a JAX
+    `Lowered` or `Exported`, a PyTorch `ExportedProgram`, or a `Program`, which is copied.
+    """
+    if isinstance(source, Program):
+        return source.copy()
+    if isinstance(source, ir.Module):
+        with diagnosed():
+            source.operation.verify()
+        return extract_weights(source)
+    if isinstance(source, str) and _is_text(source):
+        return extract_weights(parse(source, "<text>"))
+    if isinstance(source, str | os.PathLike):
+        name = os.fsdecode(source)
+        return extract_weights(parse(decode(file_content(Path(name)), name), name))
+    if isinstance(source, bytes | bytearray | memoryview):
+        return extract_weights(parse(decode(bytes(source), "<bytes>"), "<bytes>"))
+    return _read_framework_object(source)
+
+
+def _is_text(source: str) -> bool:
+    return "\n" in source or (("{" in source or not source) and not os.path.exists(source))
+
+
+def _read_framework_object(source: Any) -> Program:
+    # An object of a framework that was never imported cannot exist, so neither is imported here.
+    if jax := sys.modules.get("jax"):
+        from stablehlo_trt.frontend import jax_programs
+
+        if isinstance(source, jax.stages.Lowered):
+            return jax_programs.read_lowered(source)
+        if isinstance(source, jax.export.Exported):
+            return jax_programs.read_exported(source)
+    hint = "; for a JAX function, pass jax.jit(f).lower(*arguments) or use strt.jit" * callable(source)
+    if torch := sys.modules.get("torch"):
+        if isinstance(source, torch.export.ExportedProgram):
+            from stablehlo_trt.frontend.torch_programs import read_exported_program
+
+            return read_exported_program(source)
+        if isinstance(source, torch.nn.Module):
+            hint = "; pass torch.export.export(model, arguments)"
+    raise CompileError(
+        "expected a path, MLIR text or bytes, an ir.Module, a JAX Lowered or Exported, a PyTorch "
+        f"ExportedProgram or a Program, got {type(source).__name__}{hint}"
+    )

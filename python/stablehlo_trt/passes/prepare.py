@@ -1,0 +1,60 @@
+"""`prepare`: brings what exporters write into the one form that the core expects."""
+
+from __future__ import annotations
+
+from jaxlib.mlir import ir
+
+from stablehlo_trt.context import inline_block, operations
+from stablehlo_trt.elements import stored_value
+from stablehlo_trt.passes.chlo import decompose_chlo, recover_chlo
+from stablehlo_trt.passes.registry import register_pass
+from stablehlo_trt.passes.sharding import drop_sharding
+from stablehlo_trt.passes.tuples import flatten_tuples
+from stablehlo_trt.passes.upstream import run_upstream
+from stablehlo_trt.program import Program
+
+
+@register_pass("prepare")
+def prepare(program: Program, *, keep_composites: bool = False) -> None:
+    """Inlines calls, and removes deprecated ops, quantized types, tuples and sharding annotations.
+
+    Nothing is simplified, since StableHLO's canonicalization may change results. A program that is
+    already partitioned stays as it is.
+    """
+    if any("trt.schedule" in function.attributes for function in program.functions.values()):
+        return
+    module = program.module
+    drop_sharding(module)
+    run_upstream(module, "stablehlo-legalize-deprecated-ops{fail-on-unused-ops=false}")
+    recover_chlo(module)
+    if not keep_composites:
+        run_upstream(module, "stablehlo-legalize-composite-to-call")
+    run_upstream(module, "inline{default-pipeline=''}", "symbol-dce")
+    if "!quant." in module.operation.get_asm(large_elements_limit=0, assume_verified=True):
+        run_upstream(module, "stablehlo-legalize-quantized-op-to-qdq", "stablehlo-legalize-quant-to-math")
+    decompose_chlo(module)
+    flatten_tuples(program)
+    _take_constant_branches(module)
+
+
+def _take_constant_branches(module: ir.Module) -> None:
+    """case(constant) -> that branch. JAX chooses among the lowerings for several platforms this way."""
+    for op in operations(module, "stablehlo.case"):
+        index = _constant_index(op.operands[0])
+        if index is None:
+            continue
+        branch = op.regions[index if 0 <= index < len(op.regions) else len(op.regions) - 1]
+        inline_block(op, branch.blocks[0])
+
+
+def _constant_index(value: ir.Value) -> int | None:
+    if not isinstance(value, ir.OpResult):
+        return None
+    op = value.owner.operation
+    if op.name == "stablehlo.convert" and op.operands[0].type == value.type:
+        return _constant_index(op.operands[0])
+    if op.name == "stablehlo.clamp":
+        low, index, high = map(_constant_index, op.operands)
+        return None if low is None or index is None or high is None else min(max(index, low), high)
+    stored = stored_value(op.attributes["value"]) if op.name == "stablehlo.constant" else None
+    return None if stored is None else int(stored)
