@@ -1,0 +1,172 @@
+"""The default pipeline, and the functions that run it: `explain`, `lower` and `compile`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from jaxlib.mlir import ir
+
+from stablehlo_trt.diagnostics import error_at
+from stablehlo_trt.elements import dtype_of
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.frontend.signature import argument_attributes, set_argument_attributes
+from stablehlo_trt.frontend.sources import read
+from stablehlo_trt.options import Compilation, Options
+from stablehlo_trt.passes import PassManager
+from stablehlo_trt.passes.syntax import list_option
+from stablehlo_trt.program import Program, weight_constants
+from stablehlo_trt.report import Report, analyze
+
+if TYPE_CHECKING:
+    from stablehlo_trt.runtime import Executable
+
+Profiles = Sequence[Sequence[Any]]
+
+_DEVICES = ("auto", "cuda", "cpu")
+
+
+def compile(
+    source: object, *, shapes: Any = None, device: str = "auto", cache: bool = True, **options: Any
+) -> Executable:
+    """Compiles a program to TensorRT engines, with XLA for any ops that TensorRT lacks.
+
+    `source` is anything that `read` takes. `shapes` has a `ShapeRange` or None for each argument, or is
+    a list of such lists. `device` is "cuda", "cpu" (a NumPy reference of TensorRT's layers) or "auto".
+    The other options are `precision`, `fallback`, `max_batch`, `min_segment_size`, `xla_ops`,
+    `xla_locations`, `assume_finite`, `f16_accumulation`, `optimization_level`, `workspace_limit`,
+    `refittable` and `passes`.
+    """
+    if device not in _DEVICES:
+        raise CompileError(f"option 'device': expected one of {', '.join(_DEVICES)}, got {device!r}")
+    prepared, chosen, profiles = _front_end(source, shapes, options)
+    for op, name in weight_constants(prepared.module):
+        if name not in prepared.weights:
+            raise error_at(
+                op, f"the weight '{name}' has no data: export the program without eliding constants"
+            )
+    return _build(prepared, chosen, profiles, device, cache)
+
+
+def lower(source: object, *, shapes: Any = None, **options: Any) -> Program:
+    """Runs every pass that `compile` runs, with the same options, and builds nothing."""
+    return compile_program(*_front_end(source, shapes, options)).lowered
+
+
+def explain(source: object, *, shapes: Any = None, **options: Any) -> Report:
+    """Says what `compile` would run in TensorRT and what on XLA, and builds nothing."""
+    return _partition(*_front_end(source, shapes, options))[1]
+
+
+def compile_program(prepared: Program, options: Options, profiles: Profiles) -> Compilation:
+    """Runs the passes that follow `prepare`, on copies of the program."""
+    partitioned, report = _partition(prepared, options, profiles)
+    lowered = partitioned.copy()
+    steps = ["convert-stablehlo-to-trt", "trt-optimize", *_precision_steps(options), _finalize_step(options)]
+    PassManager(",".join(steps)).run(lowered)
+    return Compilation(
+        prepared=prepared,
+        partitioned=partitioned,
+        lowered=lowered,
+        options=options,
+        profiles=profiles,
+        report=report,
+    )
+
+
+def _build(prepared: Program, options: Options, profiles: Profiles, device: str, cache: bool) -> Executable:
+    from stablehlo_trt import runtime
+
+    return runtime.build_executable(compile_program(prepared, options, profiles), device)
+
+
+def _front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:
+    options = Options.from_keywords(keywords)
+    # Made first, so that a misspelled pass is refused before a large model is read.
+    PassManager(",".join(options.passes))
+    program = read(source)
+    _make_entry_main(program)
+    # The user's passes may want to lower composites.
+    PassManager(f"prepare{{keep-composites={int(bool(options.passes))}}}").run(program)
+    _check_signature(program)
+    if shapes is None and options.max_batch is None and _is_static(program):
+        return program, options, []
+
+    from stablehlo_trt import runtime
+
+    return program, options, runtime.normalize_profiles(program, shapes, options.max_batch)
+
+
+def _partition(prepared: Program, options: Options, profiles: Profiles) -> tuple[Program, Report]:
+    program = prepared.copy()
+    _mark_shape_inputs(program, profiles)
+    users = [*options.passes, "prepare"] if options.passes else []
+    PassManager(",".join([*users, _partition_step(options)])).run(program)
+    report = analyze(program)
+    if report.fallbacks and not options.fallback:
+        listed = "\n".join(f"  {fallback}" for fallback in report.fallbacks)
+        count = "1 op" if len(report.fallbacks) == 1 else f"{len(report.fallbacks)} ops"
+        raise CompileError(f"fallback=False, but {count} cannot run in TensorRT:\n{listed}")
+    return program, report
+
+
+def _partition_step(options: Options) -> str:
+    given = [f"min-segment-size={options.min_segment_size}"] * (options.min_segment_size is not None)
+    for name, values in (("xla-ops", options.xla_ops), ("xla-locations", options.xla_locations)):
+        if values:
+            given.append(f"{name}={list_option(values)}")
+    return f"partition{{{' '.join(given)}}}"
+
+
+def _precision_steps(options: Options) -> list[str]:
+    """The passes that convert the optimized program to `options.precision`."""
+    return []
+
+
+def _finalize_step(options: Options) -> str:
+    return (
+        f"trt-finalize{{assume-finite={int(options.assume_finite)} "
+        f"f16-accumulation={int(options.f16_accumulation)}}}"
+    )
+
+
+def _make_entry_main(program: Program) -> None:
+    """Leaves @main as the only public function, so that any which it does not call is dropped."""
+    entry = program.entry
+    for function in program.functions.values():
+        ir.SymbolTable.set_visibility(function, "public" if function == entry else "private")
+    if entry.sym_name.value != "main":
+        ir.SymbolTable.replace_all_symbol_uses(entry.sym_name.value, "main", entry)
+        ir.SymbolTable.set_symbol_name(entry, "main")
+
+
+def _check_signature(program: Program) -> None:
+    entry = program.entry
+    for kind, types in (("argument", entry.type.inputs), ("result", entry.type.results)):
+        for index, type in enumerate(types):
+            try:
+                dtype_of(type)
+                supported = isinstance(type, ir.RankedTensorType)
+            except CompileError:
+                supported = False
+            if not supported:
+                expected = "a ranked tensor of numbers or booleans"
+                raise error_at(entry, f"{kind} {index} has the unsupported type {type}: expected {expected}")
+
+
+def _is_static(program: Program) -> bool:
+    return all(type.has_static_shape for type in program.entry.type.inputs)
+
+
+def _mark_shape_inputs(program: Program, profiles: Profiles) -> None:
+    if not profiles:
+        return
+
+    from stablehlo_trt.runtime import ValueRange
+
+    entry = program.entry
+    attributes = argument_attributes(entry)
+    for each, bounds in zip(attributes, profiles[0], strict=True):
+        if isinstance(bounds, ValueRange):
+            each["trt.shape_input"] = ir.UnitAttr.get(entry.context)
+    set_argument_attributes(entry, attributes)
