@@ -1,0 +1,1 @@
+"""Op classes for writing passes in Python: `from stablehlo_trt.dialects import trt`."""

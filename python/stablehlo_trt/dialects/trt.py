@@ -1,0 +1,15 @@
+"""A class and a builder function for each `trt` op, and the enums that they take, generated from ODS.
+
+jaxlib cannot run the dialect's type inference, so each op is given its result types first:
+
+    root = trt.unary(x.type, trt.UnaryKind.SQRT, x)
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from stablehlo_trt.dialects._trt_enum_gen import *  # noqa: F403
+from stablehlo_trt.dialects._trt_ops_gen import *  # noqa: F403
+
+if TYPE_CHECKING:
+    # The generated modules carry no annotations.
+    def __getattr__(name: str) -> Any: ...

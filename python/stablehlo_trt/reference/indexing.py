@@ -1,0 +1,42 @@
+"""Ops that read and write at computed positions."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from stablehlo_trt.dialects import trt
+from stablehlo_trt.elements import Array
+from stablehlo_trt.reference.frame import Frame, evaluates
+
+
+@evaluates(trt.GatherOp)
+def evaluate_gather(op: trt.GatherOp, frame: Frame) -> Array:
+    source, indices, axis = frame[op.input], frame[op.indices], op.axis.value
+    before, extent, after = source.shape[:axis], source.shape[axis], source.shape[axis + 1 :]
+    if op.elements and (indices.shape[:axis], indices.shape[axis + 1 :]) != (before, after):
+        raise ValueError(f"expected {source.shape} and {indices.shape} to differ in dimension {axis} only")
+    if extent == 0:
+        return np.zeros(indices.shape if op.elements else (*before, *indices.shape, *after), source.dtype)
+
+    inside = (indices >= -extent) & (indices < extent)
+    safe = np.where(inside, indices, 0)
+    if op.elements:
+        picked = np.take_along_axis(source, safe, axis)
+    else:
+        picked = np.asarray(source[(slice(None),) * axis + (safe,)])
+        inside = inside.reshape(*inside.shape, *[1] * len(after)) if after else inside
+    return picked if inside.all() else np.where(inside, picked, np.zeros((), source.dtype))
+
+
+@evaluates(trt.ScatterOp)
+def evaluate_scatter(op: trt.ScatterOp, frame: Frame) -> Array:
+    result, rows, updates = frame[op.input].copy(), frame[op.indices][:, 0], frame[op.updates]
+    if updates.shape != (len(rows), *result.shape[1:]):
+        raise ValueError(
+            f"expected updates of the shape {(len(rows), *result.shape[1:])}, got {updates.shape}"
+        )
+    outside = rows[(rows < 0) | (rows >= len(result))]
+    if outside.size:
+        raise ValueError(f"expected indices from 0 to {len(result) - 1}, got {outside[0]}")
+    result[rows] = updates
+    return result

@@ -1,0 +1,95 @@
+"""Builds the engine of a function."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jaxlib.mlir.dialects import func
+
+from stablehlo_trt.elements import Array
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.translate.engine import Binding, BuildOptions, Engine, Profile
+from stablehlo_trt.translate.network import Network
+from stablehlo_trt.translate.progress import BuildProgress
+from stablehlo_trt.translate.signature import add_function, needs_range, plain_profile, set_ranges
+from stablehlo_trt.translate.tensorrt_api import (
+    VERSION,
+    collected_errors,
+    create_network,
+    explain_errors,
+    logger,
+    trt,
+)
+from stablehlo_trt.translate.weights import fold_constants
+
+_DEFAULTS = BuildOptions()
+
+
+def build_engine(
+    function: func.FuncOp,
+    weights: Mapping[str, Array],
+    *,
+    profiles: Sequence[Profile] = (),
+    options: BuildOptions = _DEFAULTS,
+) -> Engine:
+    """Builds a function that `trt-finalize` has run on. Each profile has a range, or None, per argument."""
+    name = function.sym_name.value
+    builder = create_builder()
+    network, inputs, outputs = translate_function(builder, function, weights, refittable=options.refittable)
+    config = _configure(builder, options, tf32=options.tf32 and "trt.no_tf32" not in function.attributes)
+
+    # An engine that needs no ranges would only grow with each profile.
+    given = tuple(map(plain_profile, profiles)) or ((None,) * len(inputs),)
+    ranges = given if any(map(needs_range, inputs)) else ()
+    with collected_errors() as errors, contextlib.ExitStack() as display:
+        try:
+            for bounds in ranges:
+                profile = builder.create_optimization_profile()
+                set_ranges(profile, inputs, bounds)
+                config.add_optimization_profile(profile)
+        except (RuntimeError, ValueError) as error:
+            raise CompileError(
+                f"the ranges of @{name} are refused: {explain_errors([*errors, str(error)])}"
+            ) from None
+        if options.progress:
+            config.progress_monitor = display.enter_context(BuildProgress(f"Building @{name}"))
+        plan = builder.build_serialized_network(network.definition, config)
+    if plan is None:
+        raise CompileError(f"{VERSION} cannot build @{name}: {explain_errors(errors)}")
+
+    has_control_flow = network.has_control_flow
+    # The weights go before the plan is copied, which keeps the peak of memory down.
+    del network
+    return Engine(name, bytes(plan), inputs, outputs, ranges, has_control_flow)
+
+
+def create_builder() -> Any:
+    with collected_errors() as errors:
+        try:
+            return trt.Builder(logger)
+        except (RuntimeError, TypeError):
+            raise CompileError(f"{VERSION} cannot start: {explain_errors(errors)}") from None
+
+
+def translate_function(
+    builder: Any, function: func.FuncOp, weights: Mapping[str, Array], *, refittable: bool = False
+) -> tuple[Network, tuple[Binding, ...], tuple[Binding, ...]]:
+    network = Network(create_network(builder), fold_constants(function, weights), refittable=refittable)
+    network.definition.name = function.sym_name.value
+    return network, *add_function(network, function)
+
+
+def _configure(builder: Any, options: BuildOptions, *, tf32: bool) -> Any:
+    config = builder.create_builder_config()
+    (config.set_flag if tf32 else config.clear_flag)(trt.BuilderFlag.TF32)
+    # Only at this level does a fused kernel list the layers that it came from.
+    config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
+    if options.refittable:
+        config.set_flag(trt.BuilderFlag.REFIT_INDIVIDUAL)
+    if options.optimization_level is not None:
+        config.builder_optimization_level = options.optimization_level
+    if options.workspace_limit is not None:
+        config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options.workspace_limit)
+    return config

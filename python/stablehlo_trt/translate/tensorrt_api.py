@@ -1,0 +1,115 @@
+"""The one module that imports TensorRT: its log, its types, and what differs between its editions."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.util
+import logging
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from stablehlo_trt.errors import CompileError
+
+log = logging.getLogger("stablehlo_trt.tensorrt")
+log.addHandler(logging.NullHandler())
+
+# TensorRT-RTX comes with this package, so whoever has added plain TensorRT means to use it.
+IS_RTX = importlib.util.find_spec("tensorrt") is None
+try:
+    trt: Any = importlib.import_module("tensorrt_rtx" if IS_RTX else "tensorrt")
+except (ImportError, OSError) as error:
+    raise CompileError(
+        f"TensorRT cannot be loaded ({error}); install it with `pip install 'tensorrt-rtx>=1.6,<1.7'`"
+    ) from None
+
+VERSION = f"{'TensorRT-RTX' if IS_RTX else 'TensorRT'} {trt.__version__}"
+
+TYPES: dict[np.dtype[Any], Any] = {
+    np.dtype(np.float32): trt.DataType.FLOAT,
+    np.dtype(np.float16): trt.DataType.HALF,
+    np.dtype(ml_dtypes.bfloat16): trt.DataType.BF16,
+    np.dtype(ml_dtypes.float8_e4m3fn): trt.DataType.FP8,
+    np.dtype(np.int8): trt.DataType.INT8,
+    np.dtype(np.uint8): trt.DataType.UINT8,
+    np.dtype(np.int32): trt.DataType.INT32,
+    np.dtype(np.int64): trt.DataType.INT64,
+    np.dtype(np.bool_): trt.DataType.BOOL,
+}
+
+_LEVELS = {
+    trt.ILogger.Severity.INTERNAL_ERROR: logging.CRITICAL,
+    trt.ILogger.Severity.ERROR: logging.ERROR,
+    trt.ILogger.Severity.WARNING: logging.WARNING,
+    trt.ILogger.Severity.INFO: logging.INFO,
+    trt.ILogger.Severity.VERBOSE: logging.DEBUG,
+}
+_REFUSED_GPU = ("compute capability", "unsupported sm", "is not supported by this tensorrt release")
+
+
+class _Logger(trt.ILogger):  # type: ignore[misc]
+    """Forwards to `logging`. TensorRT keeps the first logger that it is given, so there is only one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.collectors: dict[int, list[list[str]]] = {}
+
+    def log(self, severity: Any, message: str) -> None:
+        log.log(_LEVELS[severity], "%s", message)
+        if _LEVELS[severity] < logging.ERROR:
+            return
+        # A message from one of TensorRT's own threads may belong to any call in progress.
+        own = self.collectors.get(threading.get_ident())
+        for stack in [own] if own else list(self.collectors.values()):
+            for errors in stack:
+                errors.append(message.strip())
+
+
+logger = _Logger()
+
+
+@contextlib.contextmanager
+def collected_errors() -> Iterator[list[str]]:
+    """The errors that TensorRT logs during the block. Its calls fail by returning None or False."""
+    errors: list[str] = []
+    stack = logger.collectors.setdefault(threading.get_ident(), [])
+    stack.append(errors)
+    try:
+        yield errors
+    finally:
+        stack.pop()
+        if not stack:
+            del logger.collectors[threading.get_ident()]
+
+
+def explain_errors(errors: list[str]) -> str:
+    """TensorRT's messages, followed by what to install if they say that it refuses the GPU."""
+    text = "\n".join(dict.fromkeys(errors)) or "it gave no reason"
+    if any(symptom in text.lower() for symptom in _REFUSED_GPU):
+        text += (
+            f"\n{VERSION} refuses this GPU. On a data-center GPU, run `pip install 'stablehlo-trt[tensorrt]'`;"
+            " on Hopper, `pip install 'tensorrt-rtx>=1.6,<1.7'` works too."
+        )
+    return text
+
+
+def create_network(builder: Any) -> Any:
+    """A strongly typed network, the only kind that TensorRT 11 and TensorRT-RTX have."""
+    flag = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
+    return builder.create_network(0 if flag is None else 1 << int(flag))
+
+
+def add_normalization(definition: Any, *arguments: Any) -> Any:
+    """The two versions of the layer differ only for group norms, and the first is deprecated."""
+    return (getattr(definition, "add_normalization_v2", None) or definition.add_normalization)(*arguments)
+
+
+def weights_of(array: np.ndarray[Any, Any]) -> Any:
+    """`Weights` that point into a contiguous array, which must outlive them."""
+    if array.size == 0:
+        return trt.Weights(TYPES[array.dtype])
+    return trt.Weights(TYPES[array.dtype], array.ctypes.data, array.size)

@@ -1,0 +1,68 @@
+"""The data of a function's constants, including those computed from other constants."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import func
+
+from stablehlo_trt.dialects import trt
+from stablehlo_trt.dialects.accessors import needed_by
+from stablehlo_trt.elements import Array, resource_name
+from stablehlo_trt.reference import Frame
+
+
+@dataclass(frozen=True)
+class Constant:
+    array: Array
+    name: str | None
+    """Its name in TensorRT, if it derives from one of the program's weights."""
+
+
+def is_precomputed(op: ir.OpView) -> bool:
+    return isinstance(op, trt.ConstantOp) or "precompute" in op.attributes
+
+
+def fold_constants(function: func.FuncOp, weights: Mapping[str, Array]) -> dict[ir.Value, Constant]:
+    """The constants that layers use. Those that only lead to others are freed on the way."""
+    ops = list(_ops_within(function.body))
+    folded = [op for op in ops if is_precomputed(op)]
+    for_layers = {operand for op in ops if not is_precomputed(op) for operand in op.operands}
+    uses = Counter(value for op in folded for value in needed_by(op))
+
+    frame = Frame(weights)
+    refittable: set[ir.Value] = set()
+    constants: dict[ir.Value, Constant] = {}
+    for op in folded:
+        frame.run(op)
+        needed = list(needed_by(op))
+        if not refittable.isdisjoint(needed) or (isinstance(op, trt.ConstantOp) and resource_name(op.value)):
+            refittable.update(op.results)
+        for result in op.results:
+            if result in for_layers:
+                name = f"weights{len(constants)}" if result in refittable else None
+                constants[result] = Constant(np.asarray(frame[result], order="C"), name)
+        uses.subtract(needed)
+        frame.free(value for value in (*needed, *op.results) if uses[value] == 0)
+    return constants
+
+
+def refit_weights(function: func.FuncOp, weights: Mapping[str, Array]) -> dict[str, Array]:
+    """What to give TensorRT's refitter, by name, for an engine built from `function` to use `weights`.
+
+    The names depend on the function alone. The arrays are contiguous.
+    """
+    constants = fold_constants(function, weights).values()
+    return {constant.name: constant.array for constant in constants if constant.name}
+
+
+def _ops_within(region: ir.Region) -> Iterator[ir.OpView]:
+    for op in region.blocks[0].operations:
+        yield op
+        if not is_precomputed(op):
+            for nested in op.regions:
+                yield from _ops_within(nested)
