@@ -1,0 +1,143 @@
+"""The kinds of array that callers pass, and their conversion to and from NumPy.
+
+torch and CuPy are never imported here: a caller who passes their arrays has done so.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+import sys
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+import numpy as np
+
+from stablehlo_trt.elements import Array
+from stablehlo_trt.errors import InputError
+
+
+class Kind:
+    """An array library, and one of its devices."""
+
+    name = "NumPy"
+    mutable = True
+    ordinal: int | None = None
+    """The GPU that the arrays are on, if any."""
+
+    def dtype(self, array: Any) -> np.dtype[Any]:
+        dtype: np.dtype[Any] = array.dtype
+        return dtype
+
+    def to_numpy(self, array: Any) -> Array:
+        return np.asarray(array)
+
+    def from_numpy(self, array: Array) -> Any:
+        """The result may share `array`'s memory."""
+        return array
+
+    def assign(self, target: Any, array: Array) -> None:
+        target[...] = self.from_numpy(array)
+
+    def __str__(self) -> str:
+        return f"{self.name} array on {'the CPU' if self.ordinal is None else f'cuda:{self.ordinal}'}"
+
+
+class Jax(Kind):
+    name = "JAX"
+    mutable = False
+
+    def __init__(self, device: Any) -> None:
+        self.device = device
+        self.ordinal = device.local_hardware_id if device.platform == "gpu" else None
+
+    def from_numpy(self, array: Array) -> Any:
+        with jax.enable_x64():
+            return jax.device_put(array, self.device)
+
+
+class Torch(Kind):
+    name = "torch"
+
+    def __init__(self, device: Any) -> None:
+        self.torch = sys.modules["torch"]
+        self.device = device
+        self.ordinal = device.index if device.type == "cuda" else None
+
+    def dtype(self, array: Any) -> np.dtype[Any]:
+        try:
+            return np.dtype(str(array.dtype).removeprefix("torch."))
+        except TypeError:
+            raise InputError(f"StableHLO has no element type for {array.dtype}") from None
+
+    def own_dtype(self, dtype: np.dtype[Any]) -> Any:
+        if not hasattr(self.torch, dtype.name):
+            raise InputError(f"a result is of type {dtype}, which torch lacks; pass NumPy arrays")
+        return getattr(self.torch, dtype.name)
+
+    # Both directions go through bytes, since torch and NumPy share no bfloat16 or float8.
+    def to_numpy(self, array: Any) -> Array:
+        if array.numel() == 0:
+            return np.empty(tuple(array.shape), self.dtype(array))
+        flat = array.detach().cpu().resolve_conj().resolve_neg().contiguous().view(-1)
+        data: Array = flat.as_strided(flat.shape, (1,)).view(self.torch.uint8).numpy()
+        return data.view(self.dtype(array)).reshape(tuple(array.shape))
+
+    def from_numpy(self, array: Array) -> Any:
+        dtype = self.own_dtype(array.dtype)
+        if array.size == 0:
+            return self.torch.empty(array.shape, dtype=dtype, device=self.device)
+        data = self.torch.from_numpy(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        return data.view(dtype).reshape(array.shape).to(self.device)
+
+    def assign(self, target: Any, array: Array) -> None:
+        target.detach().copy_(self.from_numpy(array))
+
+
+class Cupy(Kind):
+    name = "CuPy"
+
+    def __init__(self, ordinal: int) -> None:
+        self.cupy = sys.modules["cupy"]
+        self.ordinal = ordinal
+
+    def to_numpy(self, array: Any) -> Array:
+        host: Array = array.get()
+        return host
+
+    def from_numpy(self, array: Array) -> Any:
+        with self.cupy.cuda.Device(self.ordinal):
+            return self.cupy.asarray(array)
+
+
+NUMPY = Kind()
+_kind = functools.cache(lambda library, device: library(device))
+
+fingerprints: dict[type, Callable[[Any], Hashable]] = {}
+"""For each type of array met so far, the quickest way to something that fixes shape, dtype and device."""
+
+
+def kind_of(array: Any) -> Kind | None:
+    """None for anything but an array of NumPy, JAX, torch or CuPy."""
+    kind: Kind
+    if isinstance(array, np.ndarray | np.generic):
+        kind, fields = NUMPY, "shape dtype"
+    elif isinstance(array, jax.core.Tracer):
+        raise InputError("it is being traced by JAX, and an executable needs concrete arrays")
+    elif isinstance(array, jax.Array):
+        if array.is_deleted():
+            raise InputError("it has been deleted or donated")
+        if len(array.devices()) != 1:
+            raise InputError(f"it is spread over {len(array.devices())} devices, expected one")
+        kind, fields = _kind(Jax, *array.devices()), "aval sharding"
+    elif isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ())):
+        if array.layout != sys.modules["torch"].strided or array.is_meta:
+            raise InputError("it is a sparse or meta tensor, expected a dense one")
+        kind, fields = _kind(Torch, array.device), "shape dtype device layout"
+    elif isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ())):
+        kind, fields = _kind(Cupy, array.data.device_id), "shape dtype data.device_id"
+    else:
+        return None
+    fingerprints[type(array)] = operator.attrgetter(*fields.split())
+    return kind

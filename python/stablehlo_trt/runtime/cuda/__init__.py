@@ -1,0 +1,1 @@
+"""Runs engines on a CUDA GPU."""

@@ -1,0 +1,90 @@
+"""The calls into the CUDA driver. Addresses and streams are plain integers, which costs least per call."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from cuda.bindings import driver as api
+
+from stablehlo_trt.errors import Error
+
+
+class CudaError(Error):
+    """The GPU or its driver failed."""
+
+
+def checked(outcome: tuple[Any, ...]) -> Any:
+    """The value of a driver call that succeeded."""
+    if outcome[0]:
+        raise CudaError(f"the CUDA driver reports {outcome[0].name}")
+    return outcome[-1]
+
+
+@functools.cache
+def absence() -> str | None:
+    """Why no GPU can be used, if that is so."""
+    try:
+        (status,) = api.cuInit(0)
+    except RuntimeError:
+        return "no CUDA driver was found"
+    return f"no CUDA GPU was found ({status.name})" if status else None
+
+
+def device_count() -> int:
+    return int(checked(api.cuDeviceGetCount()))
+
+
+def current_ordinal() -> int:
+    status, device = api.cuCtxGetDevice()
+    return 0 if status else int(device)
+
+
+class Gpu:
+    """A device's primary context, which torch, CuPy, JAX and TensorRT share. `with` makes it current."""
+
+    def __init__(self, ordinal: int) -> None:
+        from cuda.core import Device
+
+        device = Device(ordinal)
+        self.ordinal = ordinal
+        self.name = f"{device.name} (compute capability {'.'.join(map(str, device.compute_capability))})"
+        self._context = checked(api.cuDevicePrimaryCtxRetain(ordinal))
+
+    def __enter__(self) -> None:
+        api.cuCtxPushCurrent(self._context)
+
+    def __exit__(self, *_: object) -> None:
+        api.cuCtxPopCurrent()
+
+    def release(self, destroy: Callable[[Any], object], handle: Any) -> None:
+        """Destroys a resource from any thread, as finalizers must."""
+        with self:
+            destroy(handle)
+
+
+@functools.cache
+def gpu_of(device: str) -> Gpu:
+    return Gpu(int(device.removeprefix("cuda:")))
+
+
+def new_stream() -> int:
+    return int(checked(api.cuStreamCreate(api.CUstream_flags.CU_STREAM_NON_BLOCKING)))
+
+
+def new_event() -> Any:
+    return checked(api.cuEventCreate(api.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+
+
+def order(event: Any, first: int, then: int) -> None:
+    """Makes later work on one stream wait for the work so far on another."""
+    if first != then:
+        checked(api.cuEventRecord(event, first))
+        checked(api.cuStreamWaitEvent(then, event, 0))
+
+
+def copy(target: int, source: int, size: int, stream: int) -> None:
+    """Copies between device memory and device or pinned memory."""
+    if size:
+        checked(api.cuMemcpyAsync(target, source, size, stream))

@@ -1,0 +1,182 @@
+"""Launches an engine on addresses in device memory."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stablehlo_trt.elements import Array
+from stablehlo_trt.errors import InputError
+from stablehlo_trt.runtime.cuda import driver
+from stablehlo_trt.runtime.cuda.driver import CudaError, api, checked
+from stablehlo_trt.runtime.cuda.graphs import Graphs
+from stablehlo_trt.runtime.cuda.loading import Plan
+from stablehlo_trt.runtime.cuda.memory import ALIGNMENT, Pool, bytes_of
+from stablehlo_trt.runtime.cuda.timeline import Timeline
+from stablehlo_trt.runtime.recent import Recent
+from stablehlo_trt.runtime.signature import Shape, Values
+from stablehlo_trt.translate.tensorrt_api import collected_errors, trt
+
+if TYPE_CHECKING:
+    from stablehlo_trt.translate import Engine
+
+_KEPT_SHAPES = 256
+# Up to here, copying through fixed buffers and replaying a graph beats enqueueing the layers.
+_MOST_STAGED_BYTES = 8 << 20
+_LAYERS_PER_COPY = 2
+
+
+@dataclass(eq=False)
+class Shaping:
+    """An engine's bindings at one set of shapes."""
+
+    profile: int
+    inputs: Sequence[Shape]
+    on_host: dict[int, Array]
+    """By position among the bindings, those that TensorRT wants in host memory."""
+    outputs: list[Shape] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)
+    staging: tuple[int, ...] | None = None
+
+
+class LoadedEngine:
+    """Use it with the GPU current, between `begin` and `end` of one timeline."""
+
+    def __init__(self, engine: Engine, device: str, kernels: bytes = b"", profiler: Any = None) -> None:
+        self._profiler = profiler
+        self.gpu = driver.gpu_of(device)
+        self.description = engine
+        self._names = [binding.name for binding in (*engine.inputs, *engine.outputs)]
+        self._dtypes = [np.dtype(binding.dtype) for binding in (*engine.inputs, *engine.outputs)]
+        self.output_dtypes = self._dtypes[len(engine.inputs) :]
+        self._pool = Pool(self.gpu)
+        with self.gpu:
+            self.plan = Plan(engine.plan, self.gpu)
+            if kernels:
+                self.plan.add_kernels(kernels)
+            self._scratch_size = self.plan.engine.device_memory_size_v2
+            self._scratch = self._pool.take(self._scratch_size)
+            self._contexts = {0: self._new_context()}
+        locations = map(self.plan.engine.get_tensor_location, self._names)
+        self.host_bindings = [i for i, where in enumerate(locations) if where == trt.TensorLocation.HOST]
+        # Loops and conditionals wait for the GPU as they are enqueued, and so do results on the host.
+        waits = engine.has_control_flow or any(index >= len(engine.inputs) for index in self.host_bindings)
+        replays = not waits and profiler is None
+        self.graphs = Graphs(self.gpu, enabled=replays)
+        weakref.finalize(self, self.graphs.clear).atexit = False
+        self._stages = replays and self.plan.engine.num_layers >= _LAYERS_PER_COPY * len(self._names)
+        self._staging_blocks: dict[int, Any] = {}
+        self._shapings: Recent[Shaping] = Recent(_KEPT_SHAPES)
+        self._current: dict[int, Shaping] = {}
+
+    def _new_context(self) -> Any:
+        context = self.plan.new_context()
+        context.set_device_memory(self._scratch.address, self._scratch_size)
+        if self._profiler is not None:
+            context.profiler = self._profiler
+        return context
+
+    def shaping(self, profile: int, shapes: Sequence[Shape], values: Values, timeline: Timeline) -> Shaping:
+        """`values` must have the elements of each input among `host_bindings`."""
+        profile = profile if self.plan.engine.num_optimization_profiles > 1 else 0
+        if profile not in self._contexts:
+            # A context for each profile, since switching one would spoil its graphs.
+            timeline.synchronize()
+            context = self._new_context()
+            context.set_optimization_profile_async(profile, timeline.stream)
+            checked(api.cuStreamSynchronize(timeline.stream))
+            context.set_device_memory(self._scratch.address, self._scratch_size)
+            self._contexts[profile] = context
+        values = {index: values[index] for index in self.host_bindings if index < len(shapes)}
+        key = (profile, *shapes, *values.values())
+        return self._shapings.get(key, lambda: self._new_shaping(profile, shapes, values))
+
+    def _new_shaping(self, profile: int, shapes: Sequence[Shape], values: Values) -> Shaping:
+        on_host = {index: np.array(elements, self._dtypes[index]) for index, elements in values.items()}
+        shaping = Shaping(profile, shapes, on_host)
+        context = self._select(shaping)
+        with collected_errors() as errors:
+            found = [context.get_tensor_shape(binding.name) for binding in self.description.outputs]
+        if errors:
+            raise InputError(f"TensorRT refuses the shapes {list(shapes)}: {' '.join(errors)}")
+        for binding, bound in zip(self.description.outputs, found, strict=True):
+            shaping.outputs.append(_filled(binding.shape, bound))
+        every = [*shapes, *shaping.outputs]
+        on_host.update({i: np.empty(every[i], self._dtypes[i]) for i in self.host_bindings if i not in on_host})
+        shaping.sizes = [bytes_of(shape, dtype) for shape, dtype in zip(every, self._dtypes, strict=True)]
+        return shaping
+
+    def _select(self, shaping: Shaping) -> Any:
+        context = self._contexts[shaping.profile]
+        if self._current.get(shaping.profile) is not shaping:
+            self._current.pop(shaping.profile, None)
+            with collected_errors() as errors:
+                for binding, shape in zip(self.description.inputs, shaping.inputs, strict=True):
+                    if -1 in binding.bound_shape:
+                        context.set_input_shape(binding.name, _filled(binding.bound_shape, shape))
+                for index, array in shaping.on_host.items():
+                    context.set_tensor_address(self._names[index], array.ctypes.data)
+            if errors:
+                raise InputError(f"TensorRT refuses the shapes {list(shaping.inputs)}: {' '.join(errors)}")
+            self._current[shaping.profile] = shaping
+        return context
+
+    def launch(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
+        """Runs on the aligned addresses of the inputs and then the outputs."""
+        key = (shaping, addresses)
+        if graph := self.graphs.ready.get(key):
+            checked(api.cuGraphLaunch(graph, stream))
+        elif self.graphs.deserves(key):
+            # TensorRT finishes preparing a shape at its first enqueue, which so must precede the capture.
+            self.enqueue(shaping, addresses, stream, timeline)
+            enqueue = functools.partial(self._contexts[shaping.profile].execute_async_v3, timeline.stream)
+            with collected_errors():
+                self.graphs.capture(key, timeline.stream, enqueue)
+        elif addresses is not shaping.staging and self._stages and sum(shaping.sizes) <= _MOST_STAGED_BYTES:
+            self._launch_staged(shaping, addresses, stream, timeline)
+        else:
+            self.enqueue(shaping, addresses, stream, timeline)
+
+    def _launch_staged(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
+        """Copies through fixed buffers, so that one graph serves a caller whose addresses always change."""
+        if shaping.staging is None:
+            offsets = np.cumsum([0, *(-(-max(size, 1) // ALIGNMENT) * ALIGNMENT for size in shaping.sizes)]).tolist()
+            # Shapes of a size class share their buffers.
+            size = 1 << offsets[-1].bit_length()
+            if size not in self._staging_blocks:
+                self._staging_blocks[size] = self._pool.take(size)
+            shaping.staging = tuple(self._staging_blocks[size].address + offset for offset in offsets[:-1])
+        staging, sizes, count = shaping.staging, shaping.sizes, len(shaping.inputs)
+        for index in range(count):
+            if index not in shaping.on_host:
+                driver.copy(staging[index], addresses[index], sizes[index], stream)
+        self.launch(shaping, staging, stream, timeline)
+        for index in range(count, len(sizes)):
+            driver.copy(addresses[index], staging[index], sizes[index], stream)
+
+    def enqueue(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
+        """Runs layer by layer, on the timeline's own stream: on the default one TensorRT would synchronize."""
+        context = self._select(shaping)
+        timeline.order(stream, timeline.stream)
+        with collected_errors() as errors:
+            for index, (name, address) in enumerate(zip(self._names, addresses, strict=True)):
+                on_host = shaping.on_host.get(index)
+                context.set_tensor_address(name, address if on_host is None else on_host.ctypes.data)
+            succeeded = context.execute_async_v3(timeline.stream)
+        if not succeeded or errors:
+            raise CudaError(f"TensorRT failed to run @{self.description.name}: {' '.join(errors)}")
+        for index, array in shaping.on_host.items():
+            if index >= len(shaping.inputs):
+                checked(api.cuStreamSynchronize(timeline.stream))
+                checked(api.cuMemcpyHtoDAsync(addresses[index], array.ctypes.data, array.nbytes, timeline.stream))
+        timeline.order(timeline.stream, stream)
+
+
+def _filled(declared: Sequence[int], actual: Sequence[int]) -> Shape:
+    """A binding and the tensor that it stands for have their dynamic dimensions in the same places."""
+    return tuple(actual[dim] if size < 0 else size for dim, size in enumerate(declared))

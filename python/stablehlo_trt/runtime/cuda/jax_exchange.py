@@ -1,0 +1,114 @@
+"""Takes device memory from JAX's arrays and lends ours to JAX, through DLPack.
+
+JAX lets go of a buffer as soon as the last kernel that reads it is enqueued, and relies on the order of its
+one compute stream. So engines run on that stream too: then inputs may be freed, and results' memory
+reused, at once and with no fence.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
+from jaxlib import _jax
+
+from stablehlo_trt import _core
+from stablehlo_trt.runtime.cuda import driver
+from stablehlo_trt.runtime.cuda.exchange import Allocator
+from stablehlo_trt.runtime.cuda.memory import DeviceTensor, Pool, bytes_of
+from stablehlo_trt.runtime.signature import Shape
+
+_DLPACK_CUDA = 2
+_DLPACK_CODES = {
+    **{f"int{bits}": 0 for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": 1 for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": 2 for bits in (16, 32, 64)},
+    "bfloat16": 4,
+    "complex64": 5,
+    "complex128": 5,
+    "bool": 6,
+    "float8_e4m3fn": 10,
+    "float8_e5m2": 12,
+}
+
+_lent: dict[int, object] = {}
+_tickets = itertools.count()
+
+
+def _forget_returned() -> None:
+    for ticket in _core.returned_tickets():
+        del _lent[ticket]
+
+
+class JaxExchange:
+    def __init__(self, device: Any) -> None:
+        self._device = device
+        self._place = (_DLPACK_CUDA, device.local_hardware_id)
+        self._stream = _compute_stream(device)
+        self.pool = Pool(driver.gpu_of(f"cuda:{device.local_hardware_id}"))
+        """For work on the compute stream only."""
+
+    def stream(self) -> int:
+        _forget_returned()
+        return self._stream
+
+    def using(self, stream: int) -> contextlib.nullcontext[None]:
+        return contextlib.nullcontext()
+
+    def carries(self, dtype: np.dtype[Any]) -> bool:
+        return dtype.name in _DLPACK_CODES
+
+    def borrow(self, array: Any, held: list[object]) -> int:
+        capsule = _jax.buffer_to_dlpack_managed_tensor(array, stream=self._stream)
+        address, row_major = _core.view_tensor(capsule)
+        if not row_major:
+            with jax.enable_x64():
+                return self.borrow(array.reshape(-1), held)
+        held.append(capsule)
+        return address
+
+    def writable(self, array: Any) -> None:
+        return None
+
+    def allocator(self, shape: Shape, dtype: np.dtype[Any]) -> Allocator:
+        size, take = bytes_of(shape, dtype), self.pool.take
+
+        def allocate() -> tuple[Any, int]:
+            block = take(size)
+            return (block.address, shape, dtype, block), block.address
+
+        return allocate
+
+    def finish(self, results: list[Any]) -> tuple[Any, ...]:
+        return tuple([self.lend(result) for result in results])
+
+    def lend(self, tensor: DeviceTensor) -> jax.Array:
+        """An array of a tensor that is written by work now on the compute stream."""
+        address, shape, dtype, owner = tensor
+        ticket = next(_tickets)
+        _lent[ticket] = owner
+        capsule = _core.lend_tensor(address, shape, _dlpack_type(dtype), self._place, ticket)
+        array: jax.Array = _jax.dlpack_managed_tensor_to_buffer(capsule, self._device, None)
+        return array
+
+
+jax_exchange = functools.cache(JaxExchange)
+
+
+@functools.cache
+def _dlpack_type(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return _DLPACK_CODES[dtype.name], 8 * dtype.itemsize
+
+
+def _compute_stream(device: Any) -> int:
+    """JAX shows its stream only to a callback from a running program."""
+    streams = []
+    probe = buffer_callback(lambda context, *_: streams.append(context.stream), jax.ShapeDtypeStruct((1,), np.int32))
+    with jax.ensure_compile_time_eval():
+        jax.block_until_ready(jax.jit(probe)(jax.device_put(np.zeros(1, np.int32), device)))
+    return int(streams[0])

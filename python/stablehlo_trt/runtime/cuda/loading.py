@@ -1,0 +1,60 @@
+"""Turns a plan into TensorRT's engine and contexts, on a GPU."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stablehlo_trt.errors import CompileError, Error
+from stablehlo_trt.runtime.cuda.driver import Gpu
+from stablehlo_trt.translate.tensorrt_api import LOGGER, collected_errors, trt
+
+
+class RefusedPlan(Error):
+    """TensorRT does not load a plan on this GPU."""
+
+
+class Plan:
+    """Use it with the GPU current."""
+
+    def __init__(self, plan: bytes, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._runtime = trt.Runtime(LOGGER)
+        with collected_errors() as errors:
+            self.engine = self._runtime.deserialize_cuda_engine(plan)
+        if self.engine is None:
+            raise self._refusal(errors)
+        self._config = self.engine.create_runtime_config()
+        self._config.set_execution_context_allocation_strategy(trt.ExecutionContextAllocationStrategy.USER_MANAGED)
+        self._kernels = None
+        if hasattr(self._config, "create_runtime_cache"):
+            # TensorRT-RTX compiles kernels as it meets shapes. By default it does so in the background, and a
+            # CUDA graph would keep for good the slow kernels that stand in meanwhile.
+            strategy = trt.DynamicShapesKernelSpecializationStrategy.EAGER
+            self._config.dynamic_shapes_kernel_specialization_strategy = strategy
+            self._kernels = self._config.create_runtime_cache()
+            self._config.set_runtime_cache(self._kernels)
+
+    def add_kernels(self, kernels: bytes) -> None:
+        """TensorRT ignores kernels that were compiled for another GPU, driver or version."""
+        if self._kernels is not None:
+            with collected_errors():
+                self._kernels.deserialize(kernels)
+
+    def kernels(self) -> bytes:
+        return b"" if self._kernels is None else bytes(self._kernels.serialize())
+
+    def new_context(self) -> Any:
+        with collected_errors() as errors:
+            context = self.engine.create_execution_context(self._config)
+        if context is not None:
+            return context
+        if any("compute capab" in error.lower() for error in errors):
+            raise self._refusal(errors)
+        raise CompileError(f"TensorRT cannot compile an engine's kernels: {' '.join(errors)}")
+
+    def _refusal(self, errors: list[str]) -> RefusedPlan:
+        return RefusedPlan(
+            f"{trt.__name__} {trt.__version__} refuses to load an engine on {self._gpu.name}: {' '.join(errors)}\n"
+            "For a data-centre GPU, pip install 'tensorrt-rtx>=1.6,<1.7', or 'stablehlo-trt[tensorrt]' "
+            "for NVIDIA's full TensorRT."
+        )

@@ -1,0 +1,70 @@
+"""Runs a built program on a GPU."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from stablehlo_trt.errors import InputError
+from stablehlo_trt.runtime.calls import Call
+from stablehlo_trt.runtime.cuda import driver
+from stablehlo_trt.runtime.cuda.direct_route import direct_route
+from stablehlo_trt.runtime.cuda.exchange import exchange_for
+from stablehlo_trt.runtime.cuda.general_route import GeneralRoute
+from stablehlo_trt.runtime.cuda.memory import Pool
+from stablehlo_trt.runtime.cuda.timeline import Timeline
+
+if TYPE_CHECKING:
+    from stablehlo_trt.runtime.build import Build
+    from stablehlo_trt.runtime.executable import Route
+
+Run = Callable[[Sequence[Any], Sequence[Any] | None], tuple[Any, ...]]
+"""A route that runs on the current stream of the arguments' library."""
+
+
+class CudaRunner:
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self.gpu = driver.gpu_of(build.device)
+        self.timeline = Timeline(self.gpu)
+        self.scratch, self.pinned = Pool(self.gpu), Pool(self.gpu, pinned=True)
+        in_use = (list(build.loaded.values()), self.scratch, self.pinned)
+        weakref.finalize(self, self.timeline.close, in_use).atexit = False
+
+    def synchronize(self) -> None:
+        self.timeline.synchronize()
+
+    def route(self, call: Call, profile: int) -> Route:
+        for index, kind in enumerate(call.kinds):
+            if kind.ordinal not in (None, self.gpu.ordinal):
+                argument = self.build.signature.argument(index)
+                raise InputError(f"{argument}: expected an array on {self.build.device}, got a {kind}")
+        exchange = exchange_for(call.result_kind)
+        if exchange is not None and not call.result_kind.mutable:
+            self.timeline.lasting.add(exchange.stream())
+        general = GeneralRoute(self, call, profile)
+        run = direct_route(self, call, profile, general) or general
+
+        def route(arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None) -> tuple[Any, ...]:
+            return run(arrays, out) if stream is None else self._on_stream(call, run, arrays, out, stream)
+
+        return route
+
+    def _on_stream(
+        self, call: Call, run: Run, arrays: Sequence[Any], out: Sequence[Any] | None, stream: int
+    ) -> tuple[Any, ...]:
+        """Runs after the work so far on both the library's stream and the caller's, and before the caller's next."""
+        timeline, exchange = self.timeline, exchange_for(call.result_kind)
+        with timeline.lock, self.gpu:
+            usual = exchange.stream() if exchange else timeline.stream
+            with exchange.using(stream) if exchange else contextlib.nullcontext():
+                used = exchange.stream() if exchange else timeline.stream
+                timeline.order(usual, used)
+                timeline.order(stream, used)
+                results = run(arrays, out)
+            timeline.order(used, stream)
+            if used != usual:
+                timeline.hold((arrays, out), used)
+        return results

@@ -1,0 +1,38 @@
+"""Chooses between a CUDA GPU and the CPU reference."""
+
+from __future__ import annotations
+
+import functools
+import re
+import warnings
+
+from stablehlo_trt.errors import CompileError
+
+
+class FallbackWarning(UserWarning):
+    """Something runs correctly, but not where it would be fastest."""
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    warnings.warn(message, FallbackWarning, stacklevel=2)
+
+
+def choose_device(device: object) -> str:
+    """Gives "cpu" or "cuda:N"."""
+    if not isinstance(device, str) or not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,4})?", device):
+        raise CompileError(f"device: expected 'auto', 'cpu', 'cuda' or 'cuda:N', got {device!r}")
+    if device == "cpu":
+        return device
+
+    from stablehlo_trt.runtime.cuda import driver
+
+    if absence := driver.absence():
+        if device != "auto":
+            raise CompileError(f"device '{device}': {absence}; pass device='cpu' to run on the NumPy reference")
+        warn_once(f"{absence}, so programs run on the NumPy reference, which is slow; device='cpu' asks for it")
+        return "cpu"
+    ordinal = int(device[5:]) if ":" in device else driver.current_ordinal()
+    if ordinal >= driver.device_count():
+        raise CompileError(f"device '{device}': this machine has {driver.device_count()} CUDA GPUs")
+    return f"cuda:{ordinal}"

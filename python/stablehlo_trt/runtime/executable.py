@@ -1,0 +1,183 @@
+"""A compiled program, to call on arrays."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from stablehlo_trt.errors import InputError
+from stablehlo_trt.options import Compilation
+from stablehlo_trt.runtime.arrays import NUMPY, fingerprints, kind_of
+from stablehlo_trt.runtime.build import Build
+from stablehlo_trt.runtime.calls import Call, as_arrays, choose_profile, describe_call
+from stablehlo_trt.runtime.devices import choose_device
+from stablehlo_trt.runtime.donation import Donations
+from stablehlo_trt.runtime.host import HostRunner
+from stablehlo_trt.runtime.ranges import bounds_of
+from stablehlo_trt.runtime.recent import Recent
+from stablehlo_trt.runtime.refinement import extract, refine
+from stablehlo_trt.runtime.signature import Signature
+
+if TYPE_CHECKING:
+    from stablehlo_trt.report import Report
+    from stablehlo_trt.translate import Engine
+
+Route = Callable[[Sequence[Any], Sequence[Any] | None, int | None], tuple[Any, ...]]
+"""Runs calls of one form, given the arrays, `out` and a stream. Their checks are already done."""
+
+KEPT_SPECIALIZATIONS = 8
+_KEPT_ROUTES = 1024
+
+
+class Runner(Protocol):
+    def route(self, call: Call, profile: int) -> Route: ...
+
+    def synchronize(self) -> None: ...
+
+
+class Executable:
+    """Engines, XLA segments and the order to call them in. `compile` and `load` make one."""
+
+    def __init__(self, build: Build) -> None:
+        self._lock = threading.RLock()
+        self._adopt(build)
+
+    def _adopt(self, build: Build) -> None:
+        self._build = build
+        self._runner = _runner_for(build)
+        self._deciding = build.deciding
+        self._donations = Donations(build)
+        self._specializations: Recent[Executable] = Recent(KEPT_SPECIALIZATIONS)
+        self._routes: dict[Hashable, Route] = {}
+
+    @property
+    def signature(self) -> Signature:
+        """The names, dtypes and shapes of `.inputs` and `.outputs`, and the `.profiles`."""
+        return self._build.signature
+
+    @property
+    def device(self) -> str:
+        """Either "cpu" or "cuda:N"."""
+        return self._build.device
+
+    @property
+    def engines(self) -> list[Engine]:
+        """The engines in the order of their calls, followed by those of the specializations now kept."""
+        specialized = [engine for each in self._specializations.values() for engine in each.engines]
+        return [*self._build.engines.values(), *specialized]
+
+    @property
+    def report(self) -> Report:
+        """What runs where. Without ranges, that is for the shapes of the latest call."""
+        latest = self._specializations.values()[-1:]
+        return latest[0].report if latest and self._build.specializes else self._build.report
+
+    def __call__(
+        self,
+        *arrays: Any,
+        out: Sequence[Any] | None = None,
+        stream: Any = None,
+        donate: Sequence[int] = (),
+    ) -> tuple[Any, ...]:
+        """Runs the program, and gives a tuple of arrays of the arguments' kind.
+
+        `out` has an array to write to, or None, for each result. `stream` is the CUDA stream to run on.
+        `donate` lists the positions of arguments whose memory may be reused for results.
+        """
+        try:
+            route = self._routes[self._key(arrays)]
+        except KeyError:
+            arrays = as_arrays(self.signature, arrays)
+            route = self._route(arrays)
+        if stream is not None:
+            stream = _stream_handle(stream)
+        if out is not None and (not isinstance(out, list | tuple) or len(out) != len(self.signature.outputs)):
+            count = len(self.signature.outputs)
+            raise InputError(f"out: expected a tuple with an array or None for each of the {count} results")
+        if donate != ():
+            return self._donations.run(route, arrays, out, stream, donate)
+        return route(arrays, out, stream)
+
+    def synchronize(self) -> None:
+        """Waits until the GPU has finished every call so far."""
+        self._runner.synchronize()
+        for each in self._specializations.values():
+            each.synchronize()
+
+    def __repr__(self) -> str:
+        return f"<Executable {self.signature} on {self.device}>"
+
+    def _key(self, arrays: Sequence[Any]) -> Hashable:
+        key = tuple([fingerprints[type(array)](array) for array in arrays])
+        if not self._deciding or len(arrays) != len(self.signature.inputs):
+            return key
+        return key, *((kind_of(arrays[i]) or NUMPY).to_numpy(arrays[i]).tobytes() for i in self._deciding)
+
+    def _route(self, arrays: Sequence[Any]) -> Route:
+        key = self._key(arrays)
+        with self._lock:
+            if key not in self._routes:
+                route = self._new_route(describe_call(self.signature, arrays, self._deciding))
+                if len(self._routes) >= _KEPT_ROUTES:
+                    del self._routes[next(iter(self._routes))]
+                self._routes[key] = route
+            return self._routes[key]
+
+    def _new_route(self, call: Call) -> Route:
+        build = self._build
+        profile = choose_profile(self.signature, call) if self.signature.profiles else 0
+        if build.checks is None:
+            return self._runner.route(call, profile)
+        self._check_bounds(call)
+        build.checks.check(call.shapes, call.values)
+        if not build.specializes and build.holds(call, profile):
+            return self._runner.route(call, profile)
+
+        # The route finds its specialization anew at each call, so that it keeps none alive.
+        specializations, key = self._specializations, (*call.shapes, *call.values.values())
+
+        def run(arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None) -> tuple[Any, ...]:
+            return specializations.get(key, lambda: _specialize(build, call))(*arrays, out=out, stream=stream)
+
+        return run
+
+    def _check_bounds(self, call: Call) -> None:
+        for index, type in enumerate(self._build.compilation.prepared.entry.type.inputs):
+            for dim, (size, bound) in enumerate(zip(call.shapes[index], bounds_of(type), strict=True)):
+                if 0 <= bound < size:
+                    argument = self.signature.argument(index)
+                    raise InputError(f"{argument}: dimension {dim} is {size}, but its type allows 0 to {bound}")
+
+
+def build_executable(compilation: Compilation, device: str, *, progress: bool = False) -> Executable:
+    return Executable(Build(compilation, choose_device(device)).complete(progress=progress))
+
+
+def _specialize(build: Build, call: Call) -> Executable:
+    from stablehlo_trt.compiler import compile_program
+
+    prepared = build.compilation.prepared
+    static = refine(extract(prepared, prepared.entry.sym_name.value), call.shapes, call.values)
+    options = dataclasses.replace(build.compilation.options, max_batch=None)
+    return build_executable(compile_program(static, options, []), build.device)
+
+
+def _runner_for(build: Build) -> Runner:
+    if build.device == "cpu":
+        return HostRunner(build)
+
+    from stablehlo_trt.runtime.cuda.runner import CudaRunner
+
+    return CudaRunner(build)
+
+
+def _stream_handle(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    try:
+        return operator.index(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
+    except TypeError:
+        raise InputError(f"stream: expected a CUDA stream or its handle, got {type(stream).__name__}") from None
