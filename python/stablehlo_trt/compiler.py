@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jaxlib.mlir import ir
 
+from stablehlo_trt import runtime
 from stablehlo_trt.diagnostics import error_at
 from stablehlo_trt.elements import dtype_of
 from stablehlo_trt.errors import CompileError
@@ -17,13 +19,10 @@ from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.syntax import list_option
 from stablehlo_trt.program import Program, weight_constants
 from stablehlo_trt.report import Report, analyze
-
-if TYPE_CHECKING:
-    from stablehlo_trt.runtime import Executable
+from stablehlo_trt.runtime import Executable, ValueRange
+from stablehlo_trt.runtime.refinement import size_arguments
 
 Profiles = Sequence[Sequence[Any]]
-
-_DEVICES = ("auto", "cuda", "cpu")
 
 
 def compile(
@@ -37,8 +36,6 @@ def compile(
     `xla_locations`, `assume_finite`, `f16_accumulation`, `optimization_level`, `workspace_limit`,
     `refittable` and `passes`.
     """
-    if device not in _DEVICES:
-        raise CompileError(f"option 'device': expected one of {', '.join(_DEVICES)}, got {device!r}")
     prepared, chosen, profiles = _front_end(source, shapes, options)
     for op, name in weight_constants(prepared.module):
         if name not in prepared.weights:
@@ -75,9 +72,8 @@ def compile_program(prepared: Program, options: Options, profiles: Profiles) -> 
 
 
 def _build(prepared: Program, options: Options, profiles: Profiles, device: str, cache: bool) -> Executable:
-    from stablehlo_trt import runtime
-
-    return runtime.build_executable(compile_program(prepared, options, profiles), device)
+    compilation = compile_program(prepared, options, profiles)
+    return runtime.build_executable(compilation, device, progress=sys.stderr.isatty())
 
 
 def _front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:
@@ -89,11 +85,6 @@ def _front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[P
     # The user's passes may want to lower composites.
     PassManager(f"prepare{{keep-composites={int(bool(options.passes))}}}").run(program)
     _check_signature(program)
-    if shapes is None and options.max_batch is None and _is_static(program):
-        return program, options, []
-
-    from stablehlo_trt import runtime
-
     return program, options, runtime.normalize_profiles(program, shapes, options.max_batch)
 
 
@@ -154,19 +145,13 @@ def _check_signature(program: Program) -> None:
                 raise error_at(entry, f"{kind} {index} has the unsupported type {type}: expected {expected}")
 
 
-def _is_static(program: Program) -> bool:
-    return all(type.has_static_shape for type in program.entry.type.inputs)
-
-
 def _mark_shape_inputs(program: Program, profiles: Profiles) -> None:
-    if not profiles:
-        return
-
-    from stablehlo_trt.runtime import ValueRange
-
     entry = program.entry
+    if profiles:
+        deciding = [index for index, bounds in enumerate(profiles[0]) if isinstance(bounds, ValueRange)]
+    else:
+        deciding = size_arguments(entry)
     attributes = argument_attributes(entry)
-    for each, bounds in zip(attributes, profiles[0], strict=True):
-        if isinstance(bounds, ValueRange):
-            each["trt.shape_input"] = ir.UnitAttr.get(entry.context)
+    for index in deciding:
+        attributes[index]["trt.shape_input"] = ir.UnitAttr.get(entry.context)
     set_argument_attributes(entry, attributes)

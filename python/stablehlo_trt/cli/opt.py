@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stablehlo_trt.cli.expectations import mismatches
+from stablehlo_trt.cli.output import write_text
 from stablehlo_trt.cli.plugins import load_passes
 from stablehlo_trt.diagnostics import DiagnosedError, Diagnostic
 from stablehlo_trt.errors import CompileError, Error
@@ -120,7 +121,7 @@ def _run(arguments: argparse.Namespace) -> int:
             failed |= any(each.severity == "error" for each in diagnostics)
         sys.stderr.writelines(f"{message}\n" for message in messages)
     if arguments.output == "-" or not failed:
-        _write(f"\n{_SEPARATOR}\n".join(outputs), arguments.output)
+        write_text(f"\n{_SEPARATOR}\n".join(outputs), arguments.output)
     return int(failed)
 
 
@@ -145,16 +146,6 @@ def _printed(program: Program, arguments: argparse.Namespace) -> str:
             module.get_asm(print_generic_op_form=True, enable_debug_info=arguments.mlir_print_debuginfo)
         )
     return text_with_weights(program, locations=arguments.mlir_print_debuginfo)
-
-
-def _write(text: str, output: str) -> None:
-    if output == "-":
-        sys.stdout.write(text)
-        return
-    try:
-        Path(output).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise CompileError(f"cannot write '{output}': {error.strerror}") from None
 
 
 if __name__ == "__main__":

@@ -68,3 +68,8 @@ def retype(function: func.FuncOp, results: Sequence[ir.Type]) -> None:
     function.attributes["function_type"] = ir.TypeAttr.get(
         ir.FunctionType.get(inputs, list(results), function.context), function.context
     )
+
+
+def name_arguments(function: func.FuncOp, names: Sequence[str]) -> None:
+    for argument, name in zip(function.arguments, names, strict=True):
+        argument.set_location(ir.Location.name(name, context=function.context))

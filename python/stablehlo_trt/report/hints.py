@@ -10,9 +10,9 @@ FAILED_BUILD = (
 
 # The first pattern that occurs in "op name, types, reason" gives the hint.
 _HINTS = {
-    r"xla[-_](ops|locations)|forced|requested": "Remove it from xla_ops or xla_locations to run it in TensorRT.",
+    r"xla[-_](ops|locations)|forced|requested": "Remove it from xla_ops or xla_locations.",
     r"min[-_ ]segment|too small": "Lower min_segment_size to build an engine for it.",
-    r"^stablehlo\.fft": "For a short transform, multiply by real DFT matrices; or transform outside the model.",
+    r"^stablehlo\.fft": "Multiply by real DFT matrices if it is short, or do it outside the model.",
     r"^stablehlo\.(cholesky|triangular_solve)|@(lapack|cu(solver|blas))_": (
         "If the matrix is a constant, factor or invert it beforehand."
     ),
