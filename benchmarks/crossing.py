@@ -30,12 +30,12 @@ def main() -> int:
     jobs = []
     for name, size in _SIZES.items():
         build = partial(_chain, size)
-        split = partial(with_strt, build, args, xla_ops=["stablehlo.cosine"], min_segment_size=1)
+        detoured = partial(with_strt, build, args, xla_ops=["stablehlo.cosine"], min_segment_size=1)
         jobs += [
             Job(name, "jax", partial(with_jax, build)),
             Job(name, "whole", partial(with_strt, build, args)),
         ]
-        jobs.append(Job(name, "split", split))
+        jobs.append(Job(name, "split", detoured))
     figures = command.run("crossing", jobs, args)
     rows = []
     for name in _SIZES:

@@ -114,6 +114,7 @@ class _Worker:
         self._childs_pipe.close()
 
     def receive(self) -> None:
+        message: dict[str, Any]
         try:
             message = self.pipe.recv() if self.pipe.poll(_PATIENCE_SECONDS) else {"failure": "no answer"}
         except (EOFError, OSError):

@@ -65,8 +65,9 @@ def _measure_memory(model: Model) -> list[str]:
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as pool:
         path = Path(folder, "model.mlirbc")
+        module: Any = model.lower().compiler_ir()
         with path.open("wb") as file:
-            model.lower().compiler_ir().operation.write_bytecode(file)
+            module.operation.write_bytecode(file)
         peak = pool.submit(_peak_before_builder, path).result()
     weights = sum(weight.nbytes for weight in model.weights.values())
     return [f"{weights / 1e6:.0f}", f"{peak / 1e6:.0f}", f"{peak / weights:.2f}"]
@@ -87,7 +88,7 @@ def main() -> int:
     )
     parts = [
         command.table(["Model", "Reading, s", "Passes, s", "trt ops", *_COUNTED], [*rows, few, many]),
-        f"Ten times the layers take {many[2] / few[2]:.1f}× the time in the passes.",
+        f"Ten times the layers take {float(many[2]) / float(few[2]):.1f}× the time in the passes.",
         command.table(
             ["Model", "Weights, MB", "Peak before the builder, MB", "Peak / weights"],
             ([WORKLOADS[name].title, *_measure_memory(WORKLOADS[name].build())] for name in args.memory),

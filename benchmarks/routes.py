@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -56,16 +57,17 @@ def bind(model: Model, source: Any, args: argparse.Namespace, **options: Any) ->
     facts["engines"] = len(executable.engines)
     facts["engine_bytes"] = sum(len(engine.plan) for engine in executable.engines)
     facts["fallbacks"] = sorted({fallback.op for fallback in executable.report.fallbacks})
-    caller = Caller(executable, to_device(model.inputs, args), model.state)
+    function = partial(executable, donate=tuple(model.state)) if model.state else executable
+    caller = Caller(function, to_device(model.inputs, args), model.state)
     outputs = [np.array(x.cpu() if args.arrays == "torch" else x) for x in caller()]
-    wait_for_device = synchronizer(args.device)
 
     def synchronize() -> None:
         caller.wait_for_jax()
-        wait_for_device()
+        executable.synchronize()
 
     def profile() -> dict[str, Any]:
-        return {}
+        layers = executable.profile(*to_device(model.inputs, args))
+        return {"profile": [(x.milliseconds, x.layer, list(x.locations)) for x in layers]}
 
     return Trial(outputs, caller, synchronize, facts, profile if args.profile else dict), executable
 
@@ -76,24 +78,6 @@ def to_device(arrays: Sequence[Array], args: argparse.Namespace) -> list[Any]:
     import torch
 
     return [torch.tensor(array, device=args.device) for array in arrays]
-
-
-def synchronizer(device: str) -> Callable[[], object]:
-    """Gives a function that waits for every stream of the device."""
-    if device == "cpu":
-        return lambda: None
-    from cuda.bindings import driver
-
-    def checked(status: Any, *results: Any) -> Any:
-        if status:
-            raise RuntimeError(f"CUDA failed with {status!r}")
-        return results[0] if results else None
-
-    checked(*driver.cuInit(0))
-    checked(
-        *driver.cuCtxSetCurrent(checked(*driver.cuDevicePrimaryCtxRetain(checked(*driver.cuDeviceGet(0)))))
-    )
-    return lambda: checked(*driver.cuCtxSynchronize())
 
 
 def _describe(model: Model) -> dict[str, Any]:

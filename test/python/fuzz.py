@@ -1,0 +1,156 @@
+"""Compares generated programs with XLA, on several workers, and saves each failure after shrinking it."""
+
+import argparse
+import collections
+import contextlib
+import itertools
+import multiprocessing
+import os
+import random
+import sys
+import time
+from multiprocessing.connection import wait
+from pathlib import Path
+
+import hypothesis
+import jax
+import numpy as np
+from generator import FAMILIES, Mismatch, check, programs
+from generator.check import text_of
+
+# JAX and XLA keep what they compiled, so each seed gets a new process.
+_PROGRAMS_PER_SEED = 200
+
+
+class _OutOfTime(BaseException):
+    """Gets past Hypothesis, which has no limit on the time for shrinking."""
+
+
+def _explore(seed, args, parent):
+    """Sends each program before it runs, then its outcome. The first failure ends a seed."""
+    failures, passed = [], set()
+
+    def save(failure):
+        (args.output / f"seed-{seed}.mlir").write_text(str(failure), encoding="utf-8")
+        np.savez(args.output / f"seed-{seed}.npz", *failure.inputs)
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=_PROGRAMS_PER_SEED,
+        deadline=None,
+        database=None,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(programs(args.families, args.dynamic))
+    def agrees(program):
+        if failures and time.monotonic() > failures[0] + args.shrink_seconds:
+            raise _OutOfTime
+        exported = program.export()
+        if (text := text_of(exported)) in passed and not failures:
+            return
+        parent.send(("running", text))
+        try:
+            executable = check(program, args.device, exported)
+        except Mismatch as failure:
+            failures.append(time.monotonic())
+            save(failure)
+            parent.send(("failed", failure.problem))
+            raise
+        if not failures:
+            passed.add(text)
+            parent.send(
+                (
+                    "passed",
+                    ["split"] * bool(executable.report.fallbacks) + ["dynamic"] * bool(program.sizes[0]),
+                )
+            )
+
+    if args.device == "cpu":
+        jax.config.update("jax_platforms", "cpu")
+    with contextlib.suppress(Mismatch, _OutOfTime):
+        agrees()
+
+
+class _Worker:
+    def __init__(self, seed, args):
+        context = multiprocessing.get_context("spawn")
+        self.seed, self.text, self.problem = seed, "", None
+        self.pipe, childs_pipe = context.Pipe(duplex=False)
+        self.process = context.Process(target=_explore, args=(seed, args, childs_pipe), daemon=True)
+        self.process.start()
+        childs_pipe.close()
+
+    def listen(self, passed):
+        """Takes one message. Gives False once the process has ended."""
+        try:
+            kind, content = self.pipe.recv()
+        except EOFError:
+            self.process.join()
+            return False
+        if kind == "running":
+            self.text = content
+        elif kind == "failed":
+            self.problem = content
+        else:
+            passed[hash(self.text)] = content
+        return True
+
+    def finish(self, folder):
+        """Ends the process, and reports whether it found a failure."""
+        path = folder / f"seed-{self.seed}.mlir"
+        if self.process.exitcode and not self.problem:
+            self.problem = f"the worker ended with status {self.process.exitcode}"
+            path.write_text(f"// {self.problem}, after it began this program\n{self.text}", encoding="utf-8")
+        self.process.kill()
+        if self.problem:
+            print(f"{path}: {' '.join(self.problem.split())[:300]}", flush=True)
+        return bool(self.problem)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add("--programs", type=int, default=5000, help="stop when this many different programs have passed")
+    add("--seconds", type=float, default=86400, help="or after this long")
+    add("--failures", type=int, default=20, help="or after this many failures")
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="where our side runs")
+    add("-j", "--workers", type=int, default=os.cpu_count(), help="processes")
+    add("--seed", type=int, default=random.randrange(10**6), help="the first; later workers count on from it")
+    add("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES), help="the kinds of step to draw")
+    add(
+        "--dynamic",
+        action=argparse.BooleanOptionalAction,
+        help="symbolic dimensions in every program, or none",
+    )
+    add("--shrink-seconds", type=float, default=60, help="for one failure")
+    add("--output", type=Path, default=Path("build/mismatches"), help="folder for the failures")
+    args = parser.parse_args()
+    args.output.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+    start, seeds, workers, passed, failures = time.monotonic(), itertools.count(args.seed), [], {}, 0
+    while (
+        len(passed) < args.programs and failures < args.failures and time.monotonic() < start + args.seconds
+    ):
+        workers += [_Worker(next(seeds), args) for _ in range(args.workers - len(workers))]
+        ready = wait([worker.pipe for worker in workers], timeout=1)
+        for worker in [worker for worker in workers if worker.pipe in ready and not worker.listen(passed)]:
+            workers.remove(worker)
+            failures += worker.finish(args.output)
+    failures += sum(worker.finish(args.output) for worker in workers)
+    traits = collections.Counter(trait for found in passed.values() for trait in found)
+    print(
+        f"{len(passed)} different programs agree with XLA on {args.device} ({traits['dynamic']} dynamic, "
+        f"{traits['split']} with an XLA segment) and {failures} failed, in {time.monotonic() - start:.0f} s "
+        f"from seed {args.seed}"
+    )
+    return int(failures > 0 or not passed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

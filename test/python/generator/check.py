@@ -1,0 +1,70 @@
+"""Compiles and runs a generated program beside XLA."""
+
+import re
+import warnings
+
+import numpy as np
+
+import stablehlo_trt as strt
+
+from .comparison import difference
+from .program import LARGEST_SIZE, concrete
+
+
+class Mismatch(AssertionError):
+    """Its text is the program in MLIR, with what went wrong in comments."""
+
+    def __init__(self, problem, exported, options, inputs):
+        notes = [
+            problem,
+            f"options: {options}",
+            *(f"%arg{i} = {x.tolist()}"[:2000] for i, x in enumerate(inputs)),
+        ]
+        comments = "".join(f"// {line}\n" for note in notes for line in note.splitlines())
+        super().__init__(comments + text_of(exported))
+        self.problem, self.inputs = problem, inputs
+
+
+def text_of(exported):
+    return re.sub(
+        r"^#loc.*\n| loc\((#loc\d*|unknown|\"[^\"]*\")\)", "", exported.mlir_module(), flags=re.MULTILINE
+    )
+
+
+def options_for(program, exported):
+    options = {"precision": "highest"}
+    if program.sizes[0]:
+        ends = [dict.fromkeys(program.sizes[0], size) for size in (1, 3, LARGEST_SIZE)]
+        options["shapes"] = [
+            strt.ShapeRange(
+                **{
+                    name: concrete(x.shape, sizes)
+                    for name, sizes in zip(("min", "opt", "max"), ends, strict=True)
+                }
+            )
+            for x in program.main.arguments
+        ]
+    names = sorted(set(re.findall(r"= \"?(stablehlo\.\w+)", exported.mlir_module())) - {"stablehlo.constant"})
+    if names and program.xla_choice is not None:
+        options |= {"xla_ops": [names[program.xla_choice % len(names)]], "min_segment_size": 1}
+    return options
+
+
+def check(program, device, exported=None):
+    """Raises a Mismatch if we fail, or differ from XLA. Gives the executable."""
+    exported = exported or program.export()
+    options, executable = options_for(program, exported), None
+    for sizes in program.sizes:
+        inputs = program.inputs(sizes)
+        expected = program.run_on_xla(inputs)
+        try:
+            with warnings.catch_warnings():
+                # An engine that TensorRT fails to build would otherwise run on XLA, unnoticed.
+                warnings.filterwarnings("error", message=".*runs on XLA instead of TensorRT")
+                executable = executable or strt.compile(exported, device=device, cache=False, **options)
+            actual = [np.asarray(x) for x in executable(*inputs)]
+        except Exception as error:
+            raise Mismatch(f"{type(error).__name__}: {error}", exported, options, inputs) from error
+        if problem := difference(program, inputs, actual, expected):
+            raise Mismatch(problem, exported, options, inputs)
+    return executable

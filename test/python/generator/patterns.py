@@ -1,0 +1,172 @@
+"""What the optimizer rewrites, and near misses that it must leave alone.
+
+Each part of a pattern is a step of its own, so that an intermediate may also be used elsewhere.
+"""
+
+import math
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from . import data, movement, pointwise, products
+
+_ACTIVATIONS = [jax.nn.relu, jax.nn.gelu, partial(jax.nn.gelu, approximate=False), jax.nn.silu, jax.nn.relu6]
+_ACTIVATIONS += [
+    jax.nn.sigmoid,
+    jax.nn.softplus,
+    jax.nn.elu,
+    jax.nn.selu,
+    jax.nn.leaky_relu,
+    jax.nn.soft_sign,
+]
+_ACTIVATIONS += [jax.nn.hard_sigmoid, jax.nn.hard_swish, jax.nn.hard_tanh, jax.nn.mish, jax.nn.log_sigmoid]
+
+
+def _nearly(b, usual, *others):
+    return b.choice(others) if others and b.chance(6) else usual
+
+
+def _parameter(b, shape, dtype, flavor=data.tame):
+    if not all(isinstance(size, int) for size in shape):
+        shape = [size if size in b.symbols or isinstance(size, int) else 1 for size in shape]
+    return b.fresh(shape, dtype, flavor, constant=not b.chance(4))
+
+
+def _per_channel(b, x, axes, flavor=data.tame):
+    shape = [size if axis in axes else 1 for axis, size in enumerate(x.shape)]
+    return _parameter(b, shape[min(axes) :], x.dtype, flavor)
+
+
+def layouts(b):
+    """Pointwise steps between changes of layout."""
+    for _ in range(b.integer(2, 3)):
+        b.choice([movement.transpose, movement.reshape, movement.broadcast])(b)
+        b.choice([pointwise.arithmetic, pointwise.extremum, pointwise.selection, pointwise.conversion])(b)
+
+
+def activation(b):
+    b.add(b.choice(_ACTIVATIONS), b.pick("f"), rounds=True)
+
+
+def spelled_activation(b):
+    x = b.pick("f")
+    half, one, root, cubic = (_nearly(b, c, 1.25 * c, -c) for c in (0.5, 1, math.sqrt(0.5), 0.044715))
+    gate = b.choice(
+        [
+            lambda x: half * (one + lax.erf(x * root)),
+            lambda x: half * lax.erfc(-x * root),
+            lambda x: half * (one + jnp.tanh(math.sqrt(2 / math.pi) * (x + cubic * x**3))),
+            lambda x: 1 / (one + jnp.exp(-x)),
+        ]
+    )
+    other = b.like(x.shape, x.dtype) if b.chance(6) else x
+    b.add(jnp.multiply, *b.permutation([other, b.add(gate, x, rounds=True)]), rounds=True)
+
+
+def softmax(b, x=None):
+    axis = -1 if x else None
+    x = x or b.pick("f", ranks=range(1, 6))
+    axis = _nearly(b, axis or b.integer(-x.rank, -1), *range(x.rank))
+    if b.chance():
+        function = _nearly(b, jax.nn.softmax, jax.nn.log_softmax)
+        return b.add(lambda x: function(x, axis), x, rounds=True)
+    shift, shift_axis, sum_axis = (
+        _nearly(b, jnp.max, jnp.min),
+        *(_nearly(b, axis, *range(x.rank)) for _ in "ab"),
+    )
+    powers = b.add(lambda x: jnp.exp(x - shift(x, shift_axis, keepdims=True)), x, rounds=True)
+    return b.add(lambda powers: powers / powers.sum(sum_axis, keepdims=True), powers, rounds=True)
+
+
+def normalization(b):
+    source = b.pick("f", ranks=range(1, 5))
+    axes = tuple(range(b.integer(-source.rank, -1), 0)) if b.chance(3) else (-1,)
+    axes = _nearly(b, axes, *((axis,) for axis in range(-source.rank, 0)))
+    other_axes, epsilon = _nearly(b, axes, (0,), (-1,)), b.choice([1e-5, 1e-3, 0.5])
+    x = b.add(lambda x: x.astype(jnp.float32), source, rounds=True) if b.chance() else source
+    style, correction = b.choice(["layer", "rms", "moments", "var"]), _nearly(b, 1, 1.25)
+    centered = x if style == "rms" else b.add(lambda x: x - x.mean(axes, keepdims=True), x, rounds=True)
+
+    def spread(x, centered):
+        if style == "moments":
+            return jnp.maximum(
+                0, jnp.square(x).mean(other_axes, keepdims=True) - x.mean(axes, keepdims=True) ** 2
+            )
+        if style == "var":
+            return x.var(other_axes, keepdims=True)
+        squares = jnp.square(centered).mean(other_axes, keepdims=True)
+        return squares if correction == 1 else squares * correction
+
+    scale = b.choice([lambda x, v: x * lax.rsqrt(v + epsilon), lambda x, v: x / jnp.sqrt(v + epsilon)])
+    y = b.add(scale, centered, b.add(spread, x, centered, rounds=True), rounds=True)
+    y = b.add(lambda y: y.astype(source.dtype), y, rounds=True)
+    for function in b.subset([jnp.multiply, jnp.add]):
+        y = b.add(
+            function, y, _per_channel(b, y, [axis % y.rank for axis in _nearly(b, axes, (0,))]), rounds=True
+        )
+
+
+def folding(b):
+    """A product with constant weights, then what may be folded into them."""
+    if b.chance():
+        y = products.convolution(b)
+    else:
+        x = b.pick("f", ranks=range(1, 5))
+        for _ in range(b.integer(1, 3)):
+            y = b.add(
+                jnp.matmul, x, b.fresh([x.shape[-1], b.size(True)], x.dtype, data.tame, True), rounds=True
+            )
+    axis = b.integer(0, y.rank - 1)
+    for _ in range(b.integer(1, 3) * (y.kind == "f")):
+        function = b.choice([jnp.add, jnp.multiply, jnp.subtract, jnp.divide])
+        operands = y, _per_channel(b, y, [_nearly(b, axis, *range(y.rank))], data.positive)
+        y = b.add(function, *_nearly(b, operands, operands[::-1]), rounds=True)
+
+
+def attention(b):
+    dtype, batch, length, groups = b.dtype("f"), b.size(), b.size(), b.integer(1, 2)
+    keys, size, heads = b.choice([length, b.size()]), b.choice([8, 16, 3]), groups * b.integer(1, 2)
+    library = dtype != jnp.float16 and b.chance()
+    q = b.fresh([batch, length, heads, size], dtype, _nearly(b, data.tame, data.edgy))
+    k, v = (b.fresh([batch, keys, groups if library else heads, size], dtype, data.tame) for _ in "kv")
+    mask_shape = [b.choice([1, batch]), b.choice([1, heads]), b.choice([length, 1]), keys]
+    masks = {name: b.fresh(mask_shape, kind) for name, kind in b.subset([("mask", bool), ("bias", dtype)])}
+    causal, scale = b.chance(), b.choice([size**-0.5, 1.0, 0.3, -0.5])
+    if library:
+
+        def attend(q, k, v, *extras):
+            given = dict(zip(masks, extras, strict=True))
+            return jax.nn.dot_product_attention(q, k, v, **given, scale=scale, is_causal=causal)
+
+        b.add(attend, q, k, v, *masks.values(), rounds=True)
+        return
+    scores = b.add(lambda q, k: jnp.einsum("bthd,bshd->bhts", q, k) * scale, q, k, rounds=True)
+    hidden = b.choice([-jnp.inf, float(jnp.finfo(dtype).min) if dtype.itemsize < 8 else -1e30, -1e4, -2.0])
+    if "bias" in masks:
+        scores = b.add(jnp.add, scores, masks["bias"], rounds=True)
+    if "mask" in masks:
+        scores = b.add(lambda x, mask: jnp.where(mask, x, hidden), scores, masks["mask"])
+    if causal:
+        triangle, offset = _nearly(b, jnp.tril, jnp.triu), _nearly(b, 0, 1, -1)
+        scores = b.add(lambda x: jnp.where(triangle(jnp.ones(x.shape[2:], bool), offset), x, hidden), scores)
+    b.add(partial(jnp.einsum, "bhts,bshd->bthd"), softmax(b, scores), v, rounds=True)
+
+
+def resize(b):
+    x = b.pick("f", ranks=range(2, 5))
+    sizes = {axis: b.choice([2 * x.shape[axis], b.size(True)]) for axis in b.subset(x.static_axes[-3:])}
+    method = b.choice(["nearest", "linear"])
+
+    def function(x):
+        # A linear resize multiplies by zeros, or does not, so it may spread a NaN or not.
+        x = jnp.where(jnp.isfinite(x), x, 0) if method == "linear" else x
+        return jax.image.resize(x, [sizes.get(axis, size) for axis, size in enumerate(x.shape)], method)
+
+    if x.exact or method == "nearest":
+        b.add(function, x, rounds=method == "linear")
+
+
+FAMILIES = [layouts, layouts, activation, spelled_activation, softmax, normalization, normalization, folding]
+FAMILIES += [folding, attention, attention, resize]

@@ -1,0 +1,34 @@
+"""The benchmarks compare like with like, and time only right results."""
+
+import argparse
+import os
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+from benchmarks.harness import Job, Trial, measure, relative_error
+from benchmarks.workloads import WORKLOADS
+
+
+@pytest.mark.parametrize("name", ["resnet-1", "bert-1x128", "causal-4x1024", "decode"])
+def test_the_pytorch_twin_computes_what_the_jax_model_does(name):
+    pytest.importorskip("torch")
+    model, twin = WORKLOADS[name].build("float32", layers=1), WORKLOADS[name].build_twin("float32", layers=1)
+    with jax.default_matmul_precision("highest"):
+        expected = [np.asarray(x) for x in jax.jit(model.function)(*model.inputs)]
+    assert relative_error([x.numpy() for x in twin(*twin.inputs)], expected) < 1e-4
+
+
+def test_a_wrong_or_crashed_route_is_not_timed_and_costs_no_other_figure(monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    routes = {
+        "reference": partial(Trial, [np.ones(3)], int, int),
+        "crashed": partial(os._exit, 1),
+        "wrong": partial(Trial, [np.float32([1, 1, np.nan])], int, int),
+        "right": partial(Trial, [np.full(3, 1.001)], int, int),
+    }
+    jobs = [Job("ones", route, prepare) for route, prepare in routes.items()]
+    figures = list(measure(jobs, argparse.Namespace(device="cuda", jobs=2, deadline=600)))
+    assert [x.route for x in figures if x.milliseconds] == ["reference", "right"]
+    assert [x.failure for x in figures] == [None, "the process died", "differs from reference by nan", None]
