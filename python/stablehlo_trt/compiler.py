@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -72,8 +71,7 @@ def compile_program(prepared: Program, options: Options, profiles: Profiles) -> 
 
 
 def _build(prepared: Program, options: Options, profiles: Profiles, device: str, cache: bool) -> Executable:
-    compilation = compile_program(prepared, options, profiles)
-    return runtime.build_executable(compilation, device, progress=sys.stderr.isatty())
+    return runtime.compile_executable(prepared, options, profiles, device, cache)
 
 
 def _front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:

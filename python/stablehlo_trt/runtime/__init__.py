@@ -1,7 +1,16 @@
 """Runs compiled programs, on a CUDA GPU or on the NumPy reference."""
 
 from stablehlo_trt.runtime.devices import FallbackWarning
-from stablehlo_trt.runtime.executable import Executable, build_executable
+from stablehlo_trt.runtime.executable import Executable, build_executable, compile_executable, load
 from stablehlo_trt.runtime.ranges import ShapeRange, ValueRange, normalize_profiles
 
-__all__ = ["Executable", "FallbackWarning", "ShapeRange", "ValueRange", "build_executable", "normalize_profiles"]
+__all__ = [
+    "Executable",
+    "FallbackWarning",
+    "ShapeRange",
+    "ValueRange",
+    "build_executable",
+    "compile_executable",
+    "load",
+    "normalize_profiles",
+]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -30,19 +31,30 @@ class Build:
     A dynamic program without ranges has no engines or segments: each shape gets a build of its own.
     """
 
-    def __init__(self, compilation: Compilation, device: str) -> None:
+    def __init__(
+        self, compilation: Compilation, device: str, *, cache: bool = False, has_weights: bool = True
+    ) -> None:
         self.compilation = compilation
         self.device = device
+        self.cache = cache
+        """Whether specializations go through the cache."""
+        self.has_weights = has_weights
+        """False if the plans hold the only copy of the engines' weights."""
         self.report = compilation.report
         self.signature = signature_of(compilation.prepared, tuple(compilation.profiles))
         self.schedule = schedule_of(compilation.partitioned)
         self.engines: dict[str, Engine] = {}
+        self.stale: set[str] = set()
+        """The engines whose plans still hold the weights from before a refit."""
+        self.kernels: Mapping[str, bytes] = {}
         self.loaded: dict[str, LoadedEngine] = {}
         self.segments: dict[str, XlaSegment] = {}
 
         entry, profiles = compilation.prepared.entry, self.signature.profiles
         self.specializes = not profiles and is_dynamic(entry)
-        declared = {i for profile in profiles for i, each in enumerate(profile) if isinstance(each, ValueRange)}
+        declared = {
+            i for profile in profiles for i, each in enumerate(profile) if isinstance(each, ValueRange)
+        }
         self.deciding = sorted(declared) if profiles else size_arguments(entry)
         """The arguments whose values are read on the host at each call."""
         dynamic = profiles or self.specializes
@@ -50,8 +62,11 @@ class Build:
         self._propagation = Propagation(compilation.partitioned, self.schedule)
         self._profiles: dict[str, list[Profile]] = {}
 
-    def complete(self, engines: Mapping[str, Engine] | None = None, progress: bool = False) -> Build:
-        """Builds the engines, unless `engines` has them, and compiles all other segments with XLA."""
+    def complete(
+        self, engines: Mapping[str, Engine] | None = None, kernels: Mapping[str, bytes] | None = None
+    ) -> Build:
+        """Builds the engines, or takes those given, and compiles all other segments with XLA."""
+        self.kernels = kernels or {}
         functions = self.compilation.partitioned.functions
         for_xla = [step for step in self.schedule.steps if "trt.xla" in functions[step.name].attributes]
         if self.specializes:
@@ -71,7 +86,7 @@ class Build:
                 self._add_segment(step)
                 continue
             try:
-                self._add_engine(engines[step.name] if engines else self.build_engine(step.name, progress))
+                self._add_engine(engines[step.name] if engines else self._build_engine(step.name))
             except CompileError as error:
                 self._fall_back(step, error)
         return self
@@ -87,7 +102,13 @@ class Build:
             if step.name in self.engines
         )
 
-    def build_engine(self, name: str, progress: bool = False) -> Engine:
+    def current_engines(self) -> dict[str, Engine]:
+        for name in sorted(self.stale):
+            self.engines[name] = self._build_engine(name)
+            self.stale.discard(name)
+        return self.engines
+
+    def _build_engine(self, name: str) -> Engine:
         from stablehlo_trt.translate import BuildOptions, build_engine
 
         options, lowered = self.compilation.options, self.compilation.lowered
@@ -101,7 +122,7 @@ class Build:
                 optimization_level=options.optimization_level,
                 workspace_limit=options.workspace_limit,
                 refittable=options.refittable,
-                progress=progress,
+                progress=sys.stderr is not None and sys.stderr.isatty(),
             ),
         )
 
@@ -118,7 +139,7 @@ class Build:
         if self.device != "cpu":
             from stablehlo_trt.runtime.cuda.engine import LoadedEngine
 
-            self.loaded[engine.name] = LoadedEngine(engine, self.device)
+            self.loaded[engine.name] = LoadedEngine(engine, self.device, self.kernels.get(engine.name, b""))
         self.engines[engine.name] = engine
 
     def _new_segment(self, step: Step) -> XlaSegment:
@@ -127,7 +148,9 @@ class Build:
 
     def _add_segment(self, step: Step) -> None:
         segment = self._new_segment(step)
-        shapes: list[Shape] = [shape_of(t) for t in self.compilation.partitioned.function(step.name).type.inputs]
+        shapes: list[Shape] = [
+            shape_of(t) for t in self.compilation.partitioned.function(step.name).type.inputs
+        ]
         values = {}
         for profile in self._profiles[step.name][:1]:
             for index, each in enumerate(profile):
@@ -136,7 +159,7 @@ class Build:
                 elif each:
                     shapes[index] = each.opt
         try:
-            segment.compiled(shapes, values)
+            segment.warm_up(shapes, values)
         except InputError as error:
             raise CompileError(f"XLA cannot compile @{step.name}: {error}") from None
         self.segments[step.name] = segment

@@ -6,11 +6,15 @@ import functools
 import re
 import warnings
 
-from stablehlo_trt.errors import CompileError
+from stablehlo_trt.errors import CompileError, Error
 
 
 class FallbackWarning(UserWarning):
     """Something runs correctly, but not where it would be fastest."""
+
+
+class RefusedPlan(Error):
+    """TensorRT does not load a plan on this GPU."""
 
 
 @functools.cache
@@ -29,8 +33,12 @@ def choose_device(device: object) -> str:
 
     if absence := driver.absence():
         if device != "auto":
-            raise CompileError(f"device '{device}': {absence}; pass device='cpu' to run on the NumPy reference")
-        warn_once(f"{absence}, so programs run on the NumPy reference, which is slow; device='cpu' asks for it")
+            raise CompileError(
+                f"device '{device}': {absence}; pass device='cpu' to run on the NumPy reference"
+            )
+        warn_once(
+            f"{absence}, so programs run on the NumPy reference, which is slow; device='cpu' asks for it"
+        )
         return "cpu"
     ordinal = int(device[5:]) if ":" in device else driver.current_ordinal()
     if ordinal >= driver.device_count():

@@ -52,7 +52,9 @@ class Donations:
             alike = [i for i, each in enumerate(signature.outputs) if str(each) == str(spec)]
             free = [result for result in alike if result not in heirs.values()]
             if index not in heirs and not free:
-                raise InputError(f"donate: no result is left of the type of {signature.argument(index)}, {spec}")
+                raise InputError(
+                    f"donate: no result is left of the type of {signature.argument(index)}, {spec}"
+                )
             if index not in heirs:
                 heirs[index] = free[0]
         return [heirs[index] for index in positions]

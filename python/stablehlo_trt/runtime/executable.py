@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import operator
+import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 from stablehlo_trt.errors import InputError
-from stablehlo_trt.options import Compilation
+from stablehlo_trt.options import Compilation, Options
+from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.arrays import NUMPY, fingerprints, kind_of
 from stablehlo_trt.runtime.build import Build
 from stablehlo_trt.runtime.calls import Call, as_arrays, choose_profile, describe_call
 from stablehlo_trt.runtime.devices import choose_device
 from stablehlo_trt.runtime.donation import Donations
 from stablehlo_trt.runtime.host import HostRunner
-from stablehlo_trt.runtime.ranges import bounds_of
+from stablehlo_trt.runtime.ranges import Profile, bounds_of
 from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.runtime.refinement import extract, refine
-from stablehlo_trt.runtime.signature import Signature
+from stablehlo_trt.runtime.refit import NewWeights, refitted
+from stablehlo_trt.runtime.signature import Signature, TensorSpec
 
 if TYPE_CHECKING:
     from stablehlo_trt.report import Report
@@ -30,6 +35,16 @@ Route = Callable[[Sequence[Any], Sequence[Any] | None, int | None], tuple[Any, .
 
 KEPT_SPECIALIZATIONS = 8
 _KEPT_ROUTES = 1024
+
+
+@dataclass(frozen=True)
+class LayerTime:
+    segment: str
+    layer: str
+    """TensorRT's name for a kernel, or the segment's name if it runs on XLA."""
+    locations: tuple[str, ...]
+    """Where in the user's source the ops that were fused into it come from."""
+    milliseconds: float
 
 
 class Runner(Protocol):
@@ -67,13 +82,19 @@ class Executable:
     def engines(self) -> list[Engine]:
         """The engines in the order of their calls, followed by those of the specializations now kept."""
         specialized = [engine for each in self._specializations.values() for engine in each.engines]
-        return [*self._build.engines.values(), *specialized]
+        return [*self._build.current_engines().values(), *specialized]
 
     @property
     def report(self) -> Report:
         """What runs where. Without ranges, that is for the shapes of the latest call."""
         latest = self._specializations.values()[-1:]
         return latest[0].report if latest and self._build.specializes else self._build.report
+
+    @property
+    def weights(self) -> dict[str, TensorSpec]:
+        """The weights that `refit` can replace, by name."""
+        weights = self._build.compilation.prepared.weights
+        return {name: TensorSpec(name, array.dtype, array.shape) for name, array in weights.items()}
 
     def __call__(
         self,
@@ -107,6 +128,33 @@ class Executable:
         for each in self._specializations.values():
             each.synchronize()
 
+    def profile(self, *arrays: Any) -> list[LayerTime]:
+        """The median time of each layer on these arguments, in the order of execution. Needs a GPU."""
+        if self.device == "cpu":
+            raise InputError(
+                "profile: layers can be timed only on a GPU, but this executable runs on the CPU"
+            )
+
+        from stablehlo_trt.runtime.cuda.profiling import profile_call
+
+        arrays = as_arrays(self.signature, arrays)
+        call = describe_call(self.signature, arrays, self._deciding)
+        profile = self._choose_profile(call)
+        if profile is None:
+            return self._specializer(call)().profile(*arrays)
+        return profile_call(self._build, call, profile, arrays)
+
+    def refit(self, weights: NewWeights) -> None:
+        """Replaces some or all weights, given by name or in a safetensors file. Needs `refittable=True`."""
+        with self._lock:
+            self._adopt(refitted(self._build, weights))
+
+    def save(self, path: str | os.PathLike[str], *, weights: bool = True) -> None:
+        """Writes a `.strt` file. Without `weights` it is half the size, but its engines cannot be rebuilt."""
+        from stablehlo_trt.artifacts.saving import save
+
+        save(self._build, path, weights=weights)
+
     def __repr__(self) -> str:
         return f"<Executable {self.signature} on {self.device}>"
 
@@ -127,42 +175,76 @@ class Executable:
             return self._routes[key]
 
     def _new_route(self, call: Call) -> Route:
-        build = self._build
-        profile = choose_profile(self.signature, call) if self.signature.profiles else 0
-        if build.checks is None:
+        profile = self._choose_profile(call)
+        if profile is not None:
             return self._runner.route(call, profile)
+        # The route finds its specialization anew at each call, so that it keeps none alive.
+        find = self._specializer(call)
+        return lambda arrays, out, stream: find()(*arrays, out=out, stream=stream)
+
+    def _choose_profile(self, call: Call) -> int | None:
+        """Checks the dynamic dimensions. None means that the call needs a specialization."""
+        build = self._build
+        if build.checks is None:
+            return 0
+        profile = choose_profile(self.signature, call) if self.signature.profiles else None
         self._check_bounds(call)
         build.checks.check(call.shapes, call.values)
-        if not build.specializes and build.holds(call, profile):
-            return self._runner.route(call, profile)
+        return profile if profile is not None and build.holds(call, profile) else None
 
-        # The route finds its specialization anew at each call, so that it keeps none alive.
-        specializations, key = self._specializations, (*call.shapes, *call.values.values())
-
-        def run(arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None) -> tuple[Any, ...]:
-            return specializations.get(key, lambda: _specialize(build, call))(*arrays, out=out, stream=stream)
-
-        return run
+    def _specializer(self, call: Call) -> Callable[[], Executable]:
+        key = (*call.shapes, *call.values.values())
+        return functools.partial(
+            self._specializations.get, key, functools.partial(_specialize, self._build, call)
+        )
 
     def _check_bounds(self, call: Call) -> None:
         for index, type in enumerate(self._build.compilation.prepared.entry.type.inputs):
             for dim, (size, bound) in enumerate(zip(call.shapes[index], bounds_of(type), strict=True)):
                 if 0 <= bound < size:
                     argument = self.signature.argument(index)
-                    raise InputError(f"{argument}: dimension {dim} is {size}, but its type allows 0 to {bound}")
+                    raise InputError(
+                        f"{argument}: dimension {dim} is {size}, but its type allows 0 to {bound}"
+                    )
 
 
-def build_executable(compilation: Compilation, device: str, *, progress: bool = False) -> Executable:
-    return Executable(Build(compilation, choose_device(device)).complete(progress=progress))
+def load(path: str | os.PathLike[str], *, device: str = "auto") -> Executable:
+    """Reads a `.strt` file. Engines for another TensorRT or GPU are rebuilt, with a warning."""
+    from stablehlo_trt.artifacts.loading import load_file, opened
+
+    with opened(path) as file:
+        return load_file(file, device)
+
+
+def build_executable(compilation: Compilation, device: str) -> Executable:
+    return Executable(Build(compilation, choose_device(device)).complete())
+
+
+def compile_executable(
+    prepared: Program, options: Options, profiles: Sequence[Profile], device: str, cache: bool
+) -> Executable:
+    """Runs the passes that follow `prepare` and builds, unless the cache has the result."""
+    from stablehlo_trt.artifacts.cache import cached_build
+    from stablehlo_trt.compiler import compile_program
+
+    device = choose_device(device)
+    if cache:
+        return Executable(cached_build(prepared, options, profiles, device))
+    return build_executable(compile_program(prepared, options, profiles), device)
+
+
+def build_of(executable: Executable) -> Build:
+    """For the rest of the package."""
+    return executable._build
 
 
 def _specialize(build: Build, call: Call) -> Executable:
-    from stablehlo_trt.compiler import compile_program
-
+    if not build.has_weights:
+        raise InputError(f"the shapes {list(call.shapes)} need new engines, but the artifact has no weights")
     prepared = build.compilation.prepared
     static = refine(extract(prepared, prepared.entry.sym_name.value), call.shapes, call.values)
     options = dataclasses.replace(build.compilation.options, max_batch=None)
-    return build_executable(compile_program(static, options, []), build.device)
+    return compile_executable(static, options, [], build.device, build.cache)
 
 
 def _runner_for(build: Build) -> Runner:
@@ -180,4 +262,6 @@ def _stream_handle(stream: Any) -> int:
     try:
         return operator.index(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
     except TypeError:
-        raise InputError(f"stream: expected a CUDA stream or its handle, got {type(stream).__name__}") from None
+        raise InputError(
+            f"stream: expected a CUDA stream or its handle, got {type(stream).__name__}"
+        ) from None

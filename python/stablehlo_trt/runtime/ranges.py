@@ -41,7 +41,9 @@ class Range:
             return tuple(map(operator.index, given if isinstance(given, Iterable) else [given]))
         except TypeError:
             wrong = "max" if given is None else point
-            raise CompileError(f"{type(self).__name__}: expected integers for {wrong}, got {given!r}") from None
+            raise CompileError(
+                f"{type(self).__name__}: expected integers for {wrong}, got {given!r}"
+            ) from None
 
     def excludes(self, actual: Sequence[int]) -> str | None:
         """Says which entry lies outside the range, if one does."""
@@ -106,7 +108,7 @@ def normalize_profiles(program: Program, shapes: Any, max_batch: int | None) -> 
         return []
     if max_batch is not None and not any(spec.shape[:1] == (-1,) for spec in signature.inputs):
         raise CompileError(
-            f"max_batch: expected an argument with a dynamic leading dimension, but the program is {signature}"
+            f"max_batch: expected an argument with a dynamic leading dimension, got {signature}"
         )
 
     profiles: list[list[Range | None]] = []
@@ -134,7 +136,8 @@ def _as_profiles(shapes: Any, count: int) -> list[Sequence[Any]]:
     if not isinstance(entries, list | tuple):
         raise CompileError(f"shapes: expected a list with a range or None for each argument, got {shapes!r}")
     nested = entries and all(
-        isinstance(entry, list | tuple) and not any(isinstance(item, int) for item in entry) for entry in entries
+        isinstance(entry, list | tuple) and not any(isinstance(item, int) for item in entry)
+        for entry in entries
     )
     profiles = list(entries) if nested else [entries]
     for profile in profiles:

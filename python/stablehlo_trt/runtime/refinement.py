@@ -39,9 +39,13 @@ def extract(program: Program, name: str) -> Program:
     functions = copy.functions
     needed, pending = {name}, [name]
     while pending:
-        for op in operations(functions[pending.pop()], "func.call", "stablehlo.composite", "stablehlo.custom_call"):
+        for op in operations(
+            functions[pending.pop()], "func.call", "stablehlo.composite", "stablehlo.custom_call"
+        ):
             for attribute in ("callee", "decomposition", "called_computations"):
-                found = op.attributes[attribute] if attribute in op.attributes else []
+                if attribute not in op.attributes:
+                    continue
+                found = op.attributes[attribute]
                 symbols = [found] if isinstance(found, ir.FlatSymbolRefAttr) else found
                 pending += {symbol.value for symbol in symbols} - needed
                 needed.update(pending)

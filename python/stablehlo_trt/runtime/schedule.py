@@ -55,7 +55,9 @@ def schedule_of(partitioned: Program) -> Schedule:
     for call in reversed(calls):
         operands = tuple(slots[value] for value in call.operands)
         last_uses = tuple(set(operands) - needed_later)
-        steps.append(Step(call.callee.value, operands, tuple(slots[each] for each in call.results), last_uses))
+        steps.append(
+            Step(call.callee.value, operands, tuple(slots[each] for each in call.results), last_uses)
+        )
         needed_later.update(operands)
     return Schedule(tuple(reversed(steps)), results)
 

@@ -23,7 +23,9 @@ class ShapeChecks:
         self._signature = signature
         self._program = extract(prepared, prepared.entry.sym_name.value)
         calls = operations(self._program.module, "stablehlo.custom_call")
-        self._has_assertions = any(op.attributes["call_target_name"].value == "shape_assertion" for op in calls)
+        self._has_assertions = any(
+            op.attributes["call_target_name"].value == "shape_assertion" for op in calls
+        )
         if self._has_assertions:
             _keep_assertions_only(self._program)
         # jaxlib cannot refine `trt` ops. TensorRT and the reference check those as they run.
@@ -34,7 +36,7 @@ class ShapeChecks:
         if problem is None:
             return
         arguments = ", ".join(
-            f"{self._signature.argument(index)} is {list(values[index]) if index in values else spell(spec.dtype, shape)}"
+            f"{self._signature.argument(index)} is {list(values.get(index, ())) or spell(spec.dtype, shape)}"
             for index, (spec, shape) in enumerate(zip(self._signature.inputs, shapes, strict=True))
             if -1 in spec.shape or index in values
         )
@@ -52,7 +54,9 @@ class ShapeChecks:
     def _unequal_pair(self, shapes: Sequence[Shape], values: Values) -> str | None:
         """Finds two dimensions such that the call is valid once the second is set to the first."""
         inputs = self._signature.inputs
-        dynamic = [(i, dim) for i, spec in enumerate(inputs) for dim, size in enumerate(spec.shape) if size < 0]
+        dynamic = [
+            (i, dim) for i, spec in enumerate(inputs) for dim, size in enumerate(spec.shape) if size < 0
+        ]
         pairs = [
             (first, second)
             for first, second in itertools.permutations(dynamic, 2)
@@ -65,9 +69,9 @@ class ShapeChecks:
             repaired[other][other_dim] = shapes[index][dim]
             if self._problem([tuple(shape) for shape in repaired], values) is None:
                 return (
-                    f"dimension {other_dim} of {self._signature.argument(other)} is {shapes[other][other_dim]}, "
-                    f"but should equal dimension {dim} of {self._signature.argument(index)}, "
-                    f"which is {shapes[index][dim]}"
+                    f"dimension {other_dim} of {self._signature.argument(other)} is "
+                    f"{shapes[other][other_dim]}, but should equal dimension {dim} of "
+                    f"{self._signature.argument(index)}, which is {shapes[index][dim]}"
                 )
         return None
 

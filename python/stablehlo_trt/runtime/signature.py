@@ -9,6 +9,7 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from stablehlo_trt.elements import dtype_of, shape_of
+from stablehlo_trt.frontend.signature import argument_names
 from stablehlo_trt.program import Program
 
 if TYPE_CHECKING:
@@ -53,9 +54,7 @@ def spell(dtype: object, shape: Shape) -> str:
 def signature_of(program: Program, profiles: tuple[Profile, ...] = ()) -> Signature:
     """Arguments are named after their locations where those are distinct, and else `arg0`, `arg1`..."""
     function = program.entry
-    locations = [argument.location for argument in function.arguments]
-    given = [location.name_str if isinstance(location, ir.NameLoc) else "" for location in locations]
-    names = [name or f"arg{index}" for index, name in enumerate(given)]
+    names = argument_names(function)
     if len(set(names)) < len(names):
         names = [f"arg{index}" for index in range(len(names))]
     return Signature(

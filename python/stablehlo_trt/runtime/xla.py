@@ -78,8 +78,8 @@ class XlaSegment:
                 )
             elif host_only := sorted(self._targets() & (_registered("cpu") - _registered("CUDA"))):
                 warn_once(
-                    f"the custom call @{host_only[0]} exists only on XLA's CPU backend, so its segment runs "
-                    "there; export the program with platforms=['cuda'] to keep it on the GPU"
+                    f"the custom call @{host_only[0]} exists only on XLA's CPU backend, so its segment "
+                    "runs there; export the program with platforms=['cuda'] to keep it on the GPU"
                 )
             else:
                 return jax_device(wanted)
@@ -105,6 +105,13 @@ class XlaSegment:
         except Error:
             return  # The guess was no valid shape.
 
+    def warm_up(self, shapes: Sequence[Shape], values: Values) -> None:
+        """Compiles ahead of the first call, unless sizes depend on what earlier segments compute."""
+        if all(index in values for index in self._size_arguments):
+            self.compiled(shapes, values)
+        else:
+            self.check_custom_calls()
+
     def compiled(self, shapes: Sequence[Shape], values: Values) -> Any:
         deciding = {index: values[index] for index in self._size_arguments}
         return self._compiled.get((*shapes, *deciding.values()), lambda: self._compile(shapes, deciding))
@@ -120,7 +127,9 @@ class XlaSegment:
         for op in self._custom_calls:
             target = op.attributes["call_target_name"].value
             if target in message:
-                problem = f"neither TensorRT nor XLA on {self.device.platform} can run the custom call @{target}"
+                problem = (
+                    f"neither TensorRT nor XLA on {self.device.platform} can run the custom call @{target}"
+                )
                 raise UnknownCustomCall(str(error_at(op, f"{problem}: {message}")))
         raise CompileError(f"XLA cannot compile @{self._name}: {message}")
 
@@ -129,7 +138,9 @@ class XlaSegment:
         values = {index: flat_values(arrays[index]) for index in self._size_arguments}
         executable = self.compiled([array.shape for array in arrays], values)
         with jax.enable_x64():
-            inputs = [each if isinstance(each, jax.Array) else jax.device_put(each, self.device) for each in arrays]
+            inputs = [
+                each if isinstance(each, jax.Array) else jax.device_put(each, self.device) for each in arrays
+            ]
             return list(executable.execute(inputs))
 
 
@@ -149,6 +160,8 @@ def _registered(platform: str) -> set[str]:
 
 def _forbid_tf32(program: Program) -> None:
     highest = "#stablehlo<precision HIGHEST>"
-    for op in operations(program.module, "stablehlo.dot_general", "stablehlo.convolution", "stablehlo.dynamic_conv"):
+    for op in operations(
+        program.module, "stablehlo.dot_general", "stablehlo.convolution", "stablehlo.dynamic_conv"
+    ):
         if "algorithm" not in op.attributes:
             op.attributes["precision_config"] = ir.Attribute.parse(f"[{highest}, {highest}]", op.context)

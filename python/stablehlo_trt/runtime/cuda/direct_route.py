@@ -23,7 +23,12 @@ def direct_route(runner: CudaRunner, call: Call, profile: int, general: Run) -> 
     """None unless such calls can be direct. One whose addresses turn out not to suit goes to `general`."""
     build, exchange = runner.build, exchange_for(call.result_kind)
     steps = build.schedule.steps
-    if exchange is None or len(steps) != 1 or not build.loaded or sorted(build.schedule.results) != [*steps[0].results]:
+    if (
+        exchange is None
+        or len(steps) != 1
+        or not build.loaded
+        or sorted(build.schedule.results) != [*steps[0].results]
+    ):
         return None
     engine, operands = build.loaded[steps[0].name], steps[0].operands
     on_device = [slot for index, slot in enumerate(operands) if index not in engine.host_bindings]
@@ -36,7 +41,9 @@ def direct_route(runner: CudaRunner, call: Call, profile: int, general: Run) -> 
 
 
 class DirectRoute:
-    def __init__(self, runner: CudaRunner, call: Call, profile: int, exchange: Exchange, general: Run) -> None:
+    def __init__(
+        self, runner: CudaRunner, call: Call, profile: int, exchange: Exchange, general: Run
+    ) -> None:
         build = runner.build
         (step,) = build.schedule.steps
         self._engine = engine = build.loaded[step.name]
@@ -47,7 +54,9 @@ class DirectRoute:
             self.shaping = engine.shaping(profile, shapes, step.values(call.values), self._timeline)
 
         # For each of the engine's inputs its argument, or None on the host, and for each output its result.
-        self._arguments = [None if i in engine.host_bindings else slot for i, slot in enumerate(step.operands)]
+        self._arguments = [
+            None if i in engine.host_bindings else slot for i, slot in enumerate(step.operands)
+        ]
         self._results = [build.schedule.results.index(slot) for slot in step.results]
         outputs = list(zip(self.shaping.outputs, engine.output_dtypes, strict=True))
         self._allocators = [exchange.allocator(shape, dtype) for shape, dtype in outputs]
@@ -88,7 +97,9 @@ class DirectRoute:
         forms = [None if each is None else fingerprints.get(type(each), id)(each) for each in out]
         if tuple(forms) not in self._checked_out:
             check_outputs(out, self._kind, self._dtypes, self._shapes)
-            self._checked_out.add(tuple(None if each is None else fingerprints[type(each)](each) for each in out))
+            self._checked_out.add(
+                tuple(None if each is None else fingerprints[type(each)](each) for each in out)
+            )
 
     def _suits(self, addresses: tuple[int, ...]) -> bool:
         """Whether all are aligned, and no output overlaps anything but the input that it updates in place."""

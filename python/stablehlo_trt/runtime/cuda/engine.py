@@ -74,10 +74,17 @@ class LoadedEngine:
         self._shapings: Recent[Shaping] = Recent(_KEPT_SHAPES)
         self._current: dict[int, Shaping] = {}
 
+    def kernels(self) -> bytes:
+        """Those that TensorRT has compiled so far, for a later load of the same plan."""
+        with self.gpu:
+            return self.plan.kernels()
+
     def _new_context(self) -> Any:
         context = self.plan.new_context()
         context.set_device_memory(self._scratch.address, self._scratch_size)
-        if self._profiler is not None:
+        if self._profiler is None:
+            context.nvtx_verbosity = trt.ProfilingVerbosity.NONE
+        else:
             context.profiler = self._profiler
         return context
 
@@ -107,7 +114,9 @@ class LoadedEngine:
         for binding, bound in zip(self.description.outputs, found, strict=True):
             shaping.outputs.append(_filled(binding.shape, bound))
         every = [*shapes, *shaping.outputs]
-        on_host.update({i: np.empty(every[i], self._dtypes[i]) for i in self.host_bindings if i not in on_host})
+        on_host.update(
+            {i: np.empty(every[i], self._dtypes[i]) for i in self.host_bindings if i not in on_host}
+        )
         shaping.sizes = [bytes_of(shape, dtype) for shape, dtype in zip(every, self._dtypes, strict=True)]
         return shaping
 
@@ -142,10 +151,14 @@ class LoadedEngine:
         else:
             self.enqueue(shaping, addresses, stream, timeline)
 
-    def _launch_staged(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
+    def _launch_staged(
+        self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline
+    ) -> None:
         """Copies through fixed buffers, so that one graph serves a caller whose addresses always change."""
         if shaping.staging is None:
-            offsets = np.cumsum([0, *(-(-max(size, 1) // ALIGNMENT) * ALIGNMENT for size in shaping.sizes)]).tolist()
+            offsets = np.cumsum(
+                [0, *(-(-max(size, 1) // ALIGNMENT) * ALIGNMENT for size in shaping.sizes)]
+            ).tolist()
             # Shapes of a size class share their buffers.
             size = 1 << offsets[-1].bit_length()
             if size not in self._staging_blocks:
@@ -160,7 +173,7 @@ class LoadedEngine:
             driver.copy(addresses[index], staging[index], sizes[index], stream)
 
     def enqueue(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
-        """Runs layer by layer, on the timeline's own stream: on the default one TensorRT would synchronize."""
+        """Runs layer by layer, on the timeline's stream: on the default one TensorRT would synchronize."""
         context = self._select(shaping)
         timeline.order(stream, timeline.stream)
         with collected_errors() as errors:
@@ -173,7 +186,9 @@ class LoadedEngine:
         for index, array in shaping.on_host.items():
             if index >= len(shaping.inputs):
                 checked(api.cuStreamSynchronize(timeline.stream))
-                checked(api.cuMemcpyHtoDAsync(addresses[index], array.ctypes.data, array.nbytes, timeline.stream))
+                checked(
+                    api.cuMemcpyHtoDAsync(addresses[index], array.ctypes.data, array.nbytes, timeline.stream)
+                )
         timeline.order(timeline.stream, stream)
 
 

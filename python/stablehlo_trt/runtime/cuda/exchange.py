@@ -72,7 +72,9 @@ class TorchExchange(_MutableExchange):
         return array.data_ptr() if array.is_contiguous() and not (array.is_conj() or array.is_neg()) else None
 
     def allocator(self, shape: Shape, dtype: np.dtype[Any]) -> Allocator:
-        empty = functools.partial(self._torch.empty, shape, dtype=self._kind.own_dtype(dtype), device=self._kind.device)
+        empty = functools.partial(
+            self._torch.empty, shape, dtype=self._kind.own_dtype(dtype), device=self._kind.device
+        )
 
         def allocate() -> tuple[Any, int]:
             array = empty()

@@ -52,7 +52,8 @@ class GeneralRoute:
                         return work.device_results(tensors, self.exchange, out)
                     downloads = [work.start_download(tensor) for tensor in tensors]
                 finally:
-                    timeline.hold(work.held, work.stream)
+                    if work.held:
+                        timeline.hold(work.held, work.stream)
                     timeline.end(work.stream)
             # Other threads may enqueue while this one waits.
             checked(api.cuStreamSynchronize(work.stream))
@@ -99,10 +100,16 @@ class _Work:
         for index in engine.host_bindings:
             if index < len(operands) and index not in values:
                 values[index] = flat_values(self._on_host(operands[index]))
-        shaping = engine.shaping(self._route.profile, [each.shape for each in operands], values, self._timeline)
+        shaping = engine.shaping(
+            self._route.profile, [each.shape for each in operands], values, self._timeline
+        )
         inputs = [self._on_device(operand) for operand in operands]
-        outputs = [new_tensor(self._pool, *form) for form in zip(shaping.outputs, engine.output_dtypes, strict=True)]
-        engine.launch(shaping, tuple(each.address for each in (*inputs, *outputs)), self.stream, self._timeline)
+        outputs = [
+            new_tensor(self._pool, *form) for form in zip(shaping.outputs, engine.output_dtypes, strict=True)
+        ]
+        engine.launch(
+            shaping, tuple(each.address for each in (*inputs, *outputs)), self.stream, self._timeline
+        )
         return outputs
 
     def _on_device(self, tensor: Tensor) -> DeviceTensor:
@@ -149,7 +156,9 @@ class _Work:
             checked(api.cuStreamSynchronize(self.stream))
         return np.array(view)
 
-    def device_results(self, tensors: list[Tensor], exchange: Exchange, out: Sequence[Any] | None) -> tuple[Any, ...]:
+    def device_results(
+        self, tensors: list[Tensor], exchange: Exchange, out: Sequence[Any] | None
+    ) -> tuple[Any, ...]:
         kind = self._route.call.result_kind
         if out is not None:
             check_outputs(out, kind, [each.dtype for each in tensors], [each.shape for each in tensors])
@@ -163,7 +172,9 @@ class _Work:
         places = []
         for source, target in zip(sources, targets, strict=True):
             address = None if target is None else exchange.writable(target)
-            places.append(exchange.allocator(source.shape, source.dtype)() if address is None else (target, address))
+            places.append(
+                exchange.allocator(source.shape, source.dtype)() if address is None else (target, address)
+            )
         home = exchange.stream()
         self._timeline.order(home, self.stream)
         for source, (_, address) in zip(sources, places, strict=True):
@@ -172,4 +183,6 @@ class _Work:
         for target, (array, _) in zip(targets, places, strict=True):
             if target is not None and target is not array:
                 target[...] = array
-        return tuple(array if target is None else target for target, (array, _) in zip(targets, places, strict=True))
+        return tuple(
+            array if target is None else target for target, (array, _) in zip(targets, places, strict=True)
+        )

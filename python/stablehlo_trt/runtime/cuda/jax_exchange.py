@@ -108,7 +108,9 @@ def _dlpack_type(dtype: np.dtype[Any]) -> tuple[int, int]:
 def _compute_stream(device: Any) -> int:
     """JAX shows its stream only to a callback from a running program."""
     streams = []
-    probe = buffer_callback(lambda context, *_: streams.append(context.stream), jax.ShapeDtypeStruct((1,), np.int32))
+    probe = buffer_callback(
+        lambda context, *_: streams.append(context.stream), jax.ShapeDtypeStruct((1,), np.int32)
+    )
     with jax.ensure_compile_time_eval():
         jax.block_until_ready(jax.jit(probe)(jax.device_put(np.zeros(1, np.int32), device)))
     return int(streams[0])

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
-from stablehlo_trt.errors import CompileError, Error
+from stablehlo_trt.elements import Array
+from stablehlo_trt.errors import CompileError
 from stablehlo_trt.runtime.cuda.driver import Gpu
-from stablehlo_trt.translate.tensorrt_api import LOGGER, collected_errors, trt
-
-
-class RefusedPlan(Error):
-    """TensorRT does not load a plan on this GPU."""
+from stablehlo_trt.runtime.devices import RefusedPlan
+from stablehlo_trt.translate.tensorrt_api import VERSION, collected_errors, logger, trt, weights_of
 
 
 class Plan:
@@ -18,13 +17,15 @@ class Plan:
 
     def __init__(self, plan: bytes, gpu: Gpu) -> None:
         self._gpu = gpu
-        self._runtime = trt.Runtime(LOGGER)
+        self._runtime = trt.Runtime(logger)
         with collected_errors() as errors:
             self.engine = self._runtime.deserialize_cuda_engine(plan)
         if self.engine is None:
             raise self._refusal(errors)
         self._config = self.engine.create_runtime_config()
-        self._config.set_execution_context_allocation_strategy(trt.ExecutionContextAllocationStrategy.USER_MANAGED)
+        self._config.set_execution_context_allocation_strategy(
+            trt.ExecutionContextAllocationStrategy.USER_MANAGED
+        )
         self._kernels = None
         if hasattr(self._config, "create_runtime_cache"):
             # TensorRT-RTX compiles kernels as it meets shapes. By default it does so in the background, and a
@@ -54,7 +55,21 @@ class Plan:
 
     def _refusal(self, errors: list[str]) -> RefusedPlan:
         return RefusedPlan(
-            f"{trt.__name__} {trt.__version__} refuses to load an engine on {self._gpu.name}: {' '.join(errors)}\n"
+            f"{VERSION} refuses to load an engine on {self._gpu.name}: {' '.join(errors)}\n"
             "For a data-centre GPU, pip install 'tensorrt-rtx>=1.6,<1.7', or 'stablehlo-trt[tensorrt]' "
             "for NVIDIA's full TensorRT."
         )
+
+
+def refit_plan(plan: bytes, weights: Mapping[str, Array], gpu: Gpu) -> bytes:
+    """A copy of a plan with other weights. Those that TensorRT found no use for are skipped."""
+    if not weights:
+        return plan
+    with gpu, collected_errors() as errors:
+        loaded = Plan(plan, gpu)
+        refitter = trt.Refitter(loaded.engine, logger)
+        names = [name for name in refitter.get_all_weights() if name in weights]
+        accepted = all(refitter.set_named_weights(name, weights_of(weights[name])) for name in names)
+        if not (accepted and refitter.refit_cuda_engine()):
+            raise CompileError(f"{VERSION} cannot refit an engine: {' '.join(errors)}")
+        return bytes(loaded.engine.serialize())

@@ -55,7 +55,7 @@ class CudaRunner:
     def _on_stream(
         self, call: Call, run: Run, arrays: Sequence[Any], out: Sequence[Any] | None, stream: int
     ) -> tuple[Any, ...]:
-        """Runs after the work so far on both the library's stream and the caller's, and before the caller's next."""
+        """Runs in the order of the caller's stream, and after the work so far on the library's."""
         timeline, exchange = self.timeline, exchange_for(call.result_kind)
         with timeline.lock, self.gpu:
             usual = exchange.stream() if exchange else timeline.stream

@@ -1,0 +1,1 @@
+"""Executables on disk: `.strt` files, and the cache of compilations."""

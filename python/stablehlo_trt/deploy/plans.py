@@ -1,0 +1,64 @@
+"""Writes an executable as a plan that plain TensorRT loads, with a description of its bindings."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from stablehlo_trt.artifacts.atomic import replacing
+from stablehlo_trt.artifacts.records import gpu_name
+from stablehlo_trt.errors import ArtifactError
+from stablehlo_trt.runtime import Executable
+from stablehlo_trt.runtime.executable import build_of
+from stablehlo_trt.translate import Engine
+from stablehlo_trt.translate.tensorrt_api import VERSION
+
+
+def export_plan(executable: Executable, path: str | os.PathLike[str]) -> None:
+    """Writes the plan to `path`, and its bindings to the same name with ".json" added."""
+    engine, bindings = describe_plan(executable)
+    write_files({Path(path): engine.plan, Path(f"{os.fspath(path)}.json"): json_bytes(bindings)})
+
+
+def describe_plan(executable: Executable) -> tuple[Engine, dict[str, Any]]:
+    """The only engine, and which of the program's arguments and results each of its bindings is."""
+    build = build_of(executable)
+    if build.specializes:
+        raise ArtifactError("a dynamic program without ranges has no plan to export; compile it with shapes=")
+    if build.segments or len(build.engines) != 1:
+        listed = "".join(f"\n  {fallback}" for fallback in build.report.fallbacks)
+        raise ArtifactError(
+            f"only a program that is one engine can be exported, but this one has {len(build.engines)} "
+            f"engines and {len(build.segments)} XLA segments{listed}"
+        )
+    (engine,), (step,) = build.current_engines().values(), build.schedule.steps
+    inputs = [
+        {**dataclasses.asdict(binding), "argument": slot, "argument_name": build.signature.inputs[slot].name}
+        for binding, slot in zip(engine.inputs, step.operands, strict=True)
+    ]
+    outputs = [
+        {
+            **dataclasses.asdict(binding),
+            "results": [i for i, each in enumerate(build.schedule.results) if each == slot],
+        }
+        for binding, slot in zip(engine.outputs, step.results, strict=True)
+    ]
+    needs = {"tensorrt": VERSION, "gpu": gpu_name(build.device)}
+    return engine, {**needs, "inputs": inputs, "outputs": outputs, "profiles": engine.to_json()["profiles"]}
+
+
+def json_bytes(value: object) -> bytes:
+    return f"{json.dumps(value, indent=2)}\n".encode()
+
+
+def write_files(files: dict[Path, bytes]) -> None:
+    for path, data in files.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                file.write(data)
+        except OSError as error:
+            raise ArtifactError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,149 @@
+"""What only a real GPU can show: order between streams, the life of memory, and replay across shapes."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from runtime_support import around_fft, assert_computes, compiled, dense, exported, needs_gpu, random
+
+import stablehlo_trt as strt
+from stablehlo_trt.runtime.cuda import driver
+from stablehlo_trt.runtime.executable import build_of
+
+pytestmark = needs_gpu
+
+
+def attention(x):
+    for _ in range(2):
+        scores = jnp.einsum("btd,bsd->bts", dense(x), x) / 8
+        causal = jnp.arange(x.shape[1])[:, None] >= jnp.arange(x.shape[1])
+        x = x + jnp.einsum("bts,bsd->btd", jax.nn.softmax(jnp.where(causal, scores, -1e9)), x)
+        x = jax.nn.standardize(x)
+    return x
+
+
+def free_memory():
+    with driver.gpu_of("cuda:0"):
+        return driver.api.cuMemGetInfo()[1]
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize("explicit", [False, True])
+@pytest.mark.parametrize("function", [dense, around_fft])
+def test_work_is_ordered_with_torchs_streams(torch, function, explicit):
+    executable = compiled(exported(function, (4, 32)), "cuda")
+    streams = [torch.cuda.default_stream(), torch.cuda.Stream(), torch.cuda.Stream()]
+    sources = [torch.tensor(random(4, 32, seed=seed), device="cuda") for seed in range(12)]
+    torch.cuda.synchronize()
+    copies = []
+    for index, source in enumerate(sources):
+        stream = streams[index % 3]
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(10_000_000)
+            x = source.clone()
+            results = None if explicit else executable(x)
+        results = results or executable(x, stream=stream)
+        with torch.cuda.stream(stream):
+            x.zero_()
+            copies.append(results[0].clone())
+    torch.cuda.synchronize()
+    for source, copy in zip(sources, copies, strict=True):
+        assert_computes((copy,), function, source)
+
+
+def test_any_kind_runs_on_a_given_stream(place, torch):
+    executable, stream = compiled(exported(dense, (4, 32)), "cuda"), torch.cuda.Stream()
+    x = place(random(4, 32))
+    for given in (stream, stream.cuda_stream, 0):
+        results = executable(x, stream=given)
+        torch.cuda.synchronize()
+        assert_computes(results, dense, x)
+
+
+def test_jax_may_drop_arrays_that_are_still_in_use():
+    executable = compiled(exported(lambda x: x + 1, (2048, 2048)), "cuda")
+    zeros = jnp.zeros((2048, 2048))
+
+    @jax.jit
+    def slowly(x):
+        for _ in range(20):
+            x = x + zeros @ x
+        return x
+
+    extremes = []
+    for step in range(20):
+        late = slowly(executable(slowly(zeros + step))[0])
+        extremes.append((late.min(), late.max()))
+    assert np.array(extremes).tolist() == [[step + 1] * 2 for step in range(20)]
+
+
+def test_jax_arrays_of_another_layout_are_read_by_their_indices():
+    from jax.experimental.layout import Format, Layout
+
+    x = jax.device_put(random(4, 32))
+    x = jax.device_put(x, Format(Layout(major_to_minor=(1, 0)), x.sharding))
+    assert_computes(compiled(exported(dense, (4, 32)), "cuda")(x), dense, x)
+
+
+def test_threads_with_device_arrays(place):
+    executable = compiled(exported(dense, (4, 32)), "cuda")
+    inputs = [place(random(4, 32, seed=seed)) for seed in range(200)]
+    with ThreadPoolExecutor(8) as pool:
+        for x, results in zip(inputs, list(pool.map(executable, inputs)), strict=True):
+            assert_computes(results, dense, x)
+
+
+def test_a_graph_stays_right_after_its_context_ran_other_shapes():
+    shapes = [strt.ShapeRange(min=(1, 1, 32), opt=(2, 16, 32), max=(4, 64, 32))]
+    executable = compiled(exported(attention, "b, t, 32"), "cuda", shapes=shapes)
+    sizes = [(2, 16), (1, 1), (4, 64), (3, 37)]
+    for seed, size in enumerate([size for size in sizes for _ in range(4)] + sizes * 3):
+        x = random(*size, 32, seed=seed)
+        assert_computes(executable(x), attention, x, tolerance=2e-3)
+    (engine,) = build_of(executable).loaded.values()
+    assert len(engine.graphs.ready) >= len(sizes)
+
+
+def test_device_memory_is_bounded_over_10_000_calls_of_random_shapes(torch):
+    shapes = [strt.ShapeRange(min=(1, 32), max=(2000, 32))]
+    executable = compiled(exported(dense, "b, 32"), "cuda", shapes=shapes)
+    data = torch.tensor(random(2000, 32), device="cuda")
+    counts = np.random.default_rng(0).choice(np.arange(1, 2000, 7), 10_000)
+    for index, count in enumerate(counts):
+        results = executable(data[:count])
+        if index % 1000 == 999:
+            assert_computes(results, dense, data[:count])
+        if index == 1999:
+            before = free_memory()
+    assert before - free_memory() < 64 << 20
+
+
+def test_a_loop_runs_without_a_graph():
+    def function(x):
+        return jax.lax.while_loop(lambda x: x.sum() < 1000, lambda x: jnp.abs(x) * 2 + 1, x)
+
+    executable = compiled(exported(function, (4, 32)), "cuda")
+    for scale in (1, 1, 100, 1e-3):
+        x = random(4, 32) * np.float32(scale)
+        assert_computes(executable(x), function, x)
+
+
+def test_a_result_may_be_a_size():
+    executable = compiled(exported(lambda x: jnp.array(x.shape[0] * 2), "b, 32"), "cuda", max_batch=8)
+    for count in (3, 5) * 4:
+        assert executable(random(count, 32))[0] == 2 * count
+
+
+def test_the_profile_leads_to_source_lines():
+    layers = compiled(exported(around_fft, (4, 32)), "cuda").profile(random(4, 32))
+    assert len({layer.segment for layer in layers}) == 3
+    for segment in {layer.segment for layer in layers}:
+        own = [layer for layer in layers if layer.segment == segment]
+        assert sum(layer.milliseconds for layer in own) > 0
+        assert any("runtime_support.py" in place for layer in own for place in layer.locations)

@@ -1,0 +1,68 @@
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from runtime_support import around_fft, assert_computes, compiled, dense, exported, random
+
+import stablehlo_trt as strt
+from stablehlo_trt import translate
+from stablehlo_trt.runtime import FallbackWarning, xla
+
+UNKNOWN_CALL = """
+func.func @main(%x: tensor<SIZExf32>) -> tensor<4xf32> {
+  %y = stablehlo.custom_call @no_such_kernel(%x) : (tensor<SIZExf32>) -> tensor<4xf32> loc("model.py":7:3)
+  return %y : tensor<4xf32>
+}
+"""
+
+
+def test_engines_run_around_a_segment(target):
+    executable = compiled(exported(around_fft, (4, 32)), target)
+    assert [segment.runs_on for segment in executable.report.segments] == ["tensorrt", "xla", "tensorrt"]
+    assert len(executable.engines) == 2
+    assert_computes(executable(random(4, 32)), around_fft, random(4, 32))
+
+
+def test_a_segment_holds_its_weights(target):
+    executable = compiled(exported(dense, (4, 32)), target, xla_ops=["stablehlo.dot_general"])
+    assert_computes(executable(random(4, 32)), dense, random(4, 32))
+
+
+@pytest.mark.filterwarnings("ignore:the custom call")
+def test_lapack_calls_run_on_any_device(target):
+    def function(x):
+        return jnp.linalg.cholesky(x @ x.T + 4 * jnp.eye(4)) * 2
+
+    assert_computes(compiled(exported(function, (4, 4)), target)(random(4, 4)), function, random(4, 4))
+
+
+@pytest.mark.parametrize("size", ["4", "?"])
+def test_an_unknown_custom_call_fails_at_compile_time(target, size):
+    with pytest.raises(strt.CompileError, match=r"model\.py:7:3.*@no_such_kernel"):
+        compiled(UNKNOWN_CALL.replace("SIZE", size), target)
+
+
+@pytest.fixture
+def failing_builder(monkeypatch):
+    def fail(*_, **__):
+        raise strt.CompileError("no tactic was found")
+
+    monkeypatch.setattr(translate, "build_engine", fail)
+
+
+def test_a_failed_build_moves_to_xla(failing_builder):
+    with pytest.warns(FallbackWarning, match="no tactic was found"):
+        executable = compiled(exported(dense, (4, 32)))
+    assert not executable.engines
+    assert [fallback.reason for fallback in executable.report.fallbacks] == ["no tactic was found"]
+    assert_computes(executable(random(4, 32)), dense, random(4, 32))
+
+
+def test_a_failed_build_is_an_error_without_fallback(failing_builder):
+    with pytest.raises(strt.CompileError, match="no tactic was found"):
+        compiled(exported(dense, (4, 32)), fallback=False)
+
+
+def test_a_whole_dynamic_program_runs_on_xla():
+    (result,) = xla.run(strt.read(exported(around_fft, "b, 32")), [random(3, 32)])
+    assert type(result) is np.ndarray
+    assert_computes((result,), around_fft, random(3, 32))
