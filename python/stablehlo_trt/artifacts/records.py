@@ -54,7 +54,7 @@ def gpu_name(device: str) -> str | None:
     return gpu_of(device).name
 
 
-def profiles_to_json(profiles: Sequence[Profile]) -> list[list[dict[str, Any] | None]]:
+def profiles_to_json(profiles: Sequence[Profile]) -> list[list[Any]]:
     kinds = {cls: kind for kind, cls in _RANGES.items()}
     return [
         [each and {"kind": kinds[type(each)], **dataclasses.asdict(each)} for each in one] for one in profiles

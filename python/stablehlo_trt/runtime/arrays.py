@@ -118,6 +118,10 @@ fingerprints: dict[type, Callable[[Any], Hashable]] = {}
 """For each type of array met so far, the quickest way to something that fixes shape, dtype and device."""
 
 
+def _is_instance(array: object, module: str, name: str) -> bool:
+    return isinstance(array, getattr(sys.modules.get(module), name, ()))
+
+
 def kind_of(array: Any) -> Kind | None:
     """None for anything but an array of NumPy, JAX, torch or CuPy."""
     kind: Kind
@@ -131,11 +135,11 @@ def kind_of(array: Any) -> Kind | None:
         if len(array.devices()) != 1:
             raise InputError(f"it is spread over {len(array.devices())} devices, expected one")
         kind, fields = _kind(Jax, *array.devices()), "aval sharding"
-    elif isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ())):
+    elif _is_instance(array, "torch", "Tensor"):
         if array.layout != sys.modules["torch"].strided or array.is_meta:
             raise InputError("it is a sparse or meta tensor, expected a dense one")
         kind, fields = _kind(Torch, array.device), "shape dtype device layout"
-    elif isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ())):
+    elif _is_instance(array, "cupy", "ndarray"):
         kind, fields = _kind(Cupy, array.data.device_id), "shape dtype data.device_id"
     else:
         return None

@@ -71,7 +71,7 @@ class Build:
         for_xla = [step for step in self.schedule.steps if "trt.xla" in functions[step.name].attributes]
         if self.specializes:
             for step in for_xla:
-                self._new_segment(step).check_custom_calls()
+                self._new_segment(step).warm_up()
             return self
 
         self._check_profiles()

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+import jax
 import numpy as np
 from jaxlib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import func, stablehlo
 
 from stablehlo_trt.context import operations
+from stablehlo_trt.diagnostics import DiagnosedError, diagnosed
 from stablehlo_trt.elements import dense_attribute, dtype_of
 from stablehlo_trt.errors import InputError
 from stablehlo_trt.program import Program
@@ -104,10 +106,12 @@ def _size_operands(op: ir.Operation) -> list[ir.Value]:
 
 
 def refine(program: Program, shapes: Sequence[Shape], values: Values) -> Program:
-    """A copy of a program from `extract`, for arguments of these shapes and values.
+    """A copy of a program from `extract`, for arguments of these shapes and values."""
+    return Program.from_bytecode(refined_bytecode(program, shapes, values), program.weights)
 
-    Its shape assertions are checked and removed.
-    """
+
+def refined_bytecode(program: Program, shapes: Sequence[Shape], values: Values) -> bytes:
+    """Checks the shape assertions, and removes them."""
     copy = program.copy()
     main = copy.entry
     with copy.module.context, main.location, ir.InsertionPoint.at_block_begin(main.entry_block):
@@ -124,10 +128,12 @@ def refine(program: Program, shapes: Sequence[Shape], values: Values) -> Program
                 argument.replace_all_uses_except(cast.result, cast.operation)
         _update_type(main)
     try:
-        refined = _jax.mlir.refine_polymorphic_shapes(copy.to_bytecode(), validate_static_shapes=False)
-    except _jax.JaxRuntimeError as error:
+        # Constant sizes can make an op invalid, which jaxlib would print rather than report.
+        with diagnosed():
+            copy.module.operation.verify()
+        return bytes(_jax.mlir.refine_polymorphic_shapes(copy.to_bytecode(), validate_static_shapes=False))
+    except (DiagnosedError, jax.errors.JaxRuntimeError) as error:
         raise RefinementError(_first_message(str(error))) from None
-    return Program.from_bytecode(refined, program.weights)
 
 
 def _drop_bounds(program: Program) -> None:

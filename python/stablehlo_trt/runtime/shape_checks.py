@@ -10,7 +10,7 @@ from jaxlib.mlir import ir, passmanager
 from stablehlo_trt.context import operations
 from stablehlo_trt.errors import InputError
 from stablehlo_trt.program import Program
-from stablehlo_trt.runtime.refinement import RefinementError, extract, refine
+from stablehlo_trt.runtime.refinement import RefinementError, extract, refined_bytecode
 from stablehlo_trt.runtime.signature import Shape, Signature, Values, spell
 
 _MOST_REPAIRS = 16
@@ -46,7 +46,7 @@ class ShapeChecks:
     def _problem(self, shapes: Sequence[Shape], values: Values) -> str | None:
         try:
             if self._refinable:
-                refine(self._program, shapes, values)
+                refined_bytecode(self._program, shapes, values)
         except RefinementError as error:
             return str(error)
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from jaxlib.mlir import ir
 
 from stablehlo_trt.context import bytecode_of, operations
 from stablehlo_trt.diagnostics import error_at
-from stablehlo_trt.elements import Array
+from stablehlo_trt.elements import Array, shape_of
 from stablehlo_trt.errors import CompileError, Error
 from stablehlo_trt.program import Program, embed_weights
 from stablehlo_trt.runtime.devices import warn_once
@@ -63,54 +64,37 @@ class XlaSegment:
         if self._custom_calls:
             # JAX does this when it lowers a decomposition, which may have been in another process.
             lapack._lapack.initialize()
-        self.device = self._choose_device(device)
+        self.device = _choose_device(device)
 
     @property
     def on_gpu(self) -> bool:
         return bool(self.device.platform != "cpu")
 
-    def _choose_device(self, wanted: str) -> Any:
-        if wanted != "cpu":
-            if jax_device(wanted) is None:
-                warn_once(
-                    "jaxlib has no CUDA backend, so XLA segments run on the CPU and their tensors are copied; "
-                    "to run them on the GPU: pip install 'jax[cuda13]'"
-                )
-            elif host_only := sorted(self._targets() & (_registered("cpu") - _registered("CUDA"))):
-                warn_once(
-                    f"the custom call @{host_only[0]} exists only on XLA's CPU backend, so its segment "
-                    "runs there; export the program with platforms=['cuda'] to keep it on the GPU"
-                )
-            else:
-                return jax_device(wanted)
-        if jax_device("cpu") is None:
-            raise CompileError("XLA's CPU backend is needed, but is switched off: add 'cpu' to JAX_PLATFORMS")
-        return jax_device("cpu")
-
-    def _targets(self) -> set[str]:
-        return {op.attributes["call_target_name"].value for op in self._custom_calls}
-
-    def check_custom_calls(self) -> None:
-        """Finds an unknown custom call although no shapes are known yet, by compiling for a guess."""
-        registered = _registered("CUDA" if self.on_gpu else "cpu")
-        if all(target in registered or target.startswith("stablehlo.") for target in self._targets()):
-            return
-        types = self._program.entry.type.inputs
-        shapes = [tuple(1 if size < 0 else size for size in type.shape) for type in types]
-        values = {index: (1,) * int(np.prod(shapes[index])) for index in self._size_arguments}
+    def warm_up(self, shapes: Sequence[Shape] | None = None, values: Values | None = None) -> None:
+        """Compiles ahead of the first call, which settles the device and finds unknown custom calls."""
         try:
-            self.compiled(shapes, values)
+            if shapes is not None and all(index in (values or {}) for index in self._size_arguments):
+                self.compiled(shapes, values or {})
+            elif self._custom_calls:
+                self._compile_for_a_guess()
+        except UnknownCustomCall as error:
+            if not self.on_gpu or error.target not in xla_client.custom_call_targets("cpu"):
+                raise
+            warn_once(
+                f"the custom call @{error.target} exists only on XLA's CPU backend, so its segment runs "
+                "there; export the program with platforms=['cuda'] to keep it on the GPU"
+            )
+            self.device = _choose_device("cpu")
+            self.warm_up(shapes, values)
+
+    def _compile_for_a_guess(self) -> None:
+        shapes = [tuple(abs(size) for size in shape_of(type)) for type in self._program.entry.type.inputs]
+        try:
+            self.compiled(shapes, {index: (1,) * math.prod(shapes[index]) for index in self._size_arguments})
         except UnknownCustomCall:
             raise
         except Error:
-            return  # The guess was no valid shape.
-
-    def warm_up(self, shapes: Sequence[Shape], values: Values) -> None:
-        """Compiles ahead of the first call, unless sizes depend on what earlier segments compute."""
-        if all(index in values for index in self._size_arguments):
-            self.compiled(shapes, values)
-        else:
-            self.check_custom_calls()
+            return  # Sizes of 1 do not suit this function.
 
     def compiled(self, shapes: Sequence[Shape], values: Values) -> Any:
         deciding = {index: values[index] for index in self._size_arguments}
@@ -130,7 +114,7 @@ class XlaSegment:
                 problem = (
                     f"neither TensorRT nor XLA on {self.device.platform} can run the custom call @{target}"
                 )
-                raise UnknownCustomCall(str(error_at(op, f"{problem}: {message}")))
+                raise UnknownCustomCall(str(error_at(op, f"{problem}: {message}")), target)
         raise CompileError(f"XLA cannot compile @{self._name}: {message}")
 
     def __call__(self, arrays: Sequence[Any]) -> list[jax.Array]:
@@ -147,6 +131,10 @@ class XlaSegment:
 class UnknownCustomCall(CompileError):
     """XLA has no implementation of a custom call."""
 
+    def __init__(self, message: str, target: str = "") -> None:
+        super().__init__(message)
+        self.target = target
+
 
 def run(program: Program, inputs: Sequence[Any], device: str = "cpu") -> list[Array]:
     """Runs a whole StableHLO program."""
@@ -154,8 +142,16 @@ def run(program: Program, inputs: Sequence[Any], device: str = "cpu") -> list[Ar
     return [np.array(result) for result in segment([np.asarray(each) for each in inputs])]
 
 
-def _registered(platform: str) -> set[str]:
-    return set(xla_client.custom_call_targets(platform))
+def _choose_device(wanted: str) -> Any:
+    if device := jax_device(wanted):
+        return device
+    if jax_device("cpu") is None:
+        raise CompileError("XLA's CPU backend is needed, but is switched off: add 'cpu' to JAX_PLATFORMS")
+    warn_once(
+        "jaxlib has no CUDA backend, so XLA segments run on the CPU, with copies both ways; "
+        "to run them on the GPU: pip install 'jax[cuda13]'"
+    )
+    return jax_device("cpu")
 
 
 def _forbid_tf32(program: Program) -> None:

@@ -6,9 +6,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from cuda.bindings import driver as api
+import cuda.bindings.driver
 
 from stablehlo_trt.errors import Error
+
+api: Any = cuda.bindings.driver
 
 
 class CudaError(Error):

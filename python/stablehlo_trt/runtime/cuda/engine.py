@@ -68,7 +68,7 @@ class LoadedEngine:
         waits = engine.has_control_flow or any(index >= len(engine.inputs) for index in self.host_bindings)
         replays = not waits and profiler is None
         self.graphs = Graphs(self.gpu, enabled=replays)
-        weakref.finalize(self, self.graphs.clear).atexit = False
+        weakref.finalize(self, _unload, self.graphs, self._contexts, self.plan).atexit = False
         self._stages = replays and self.plan.engine.num_layers >= _LAYERS_PER_COPY * len(self._names)
         self._staging_blocks: dict[int, Any] = {}
         self._shapings: Recent[Shaping] = Recent(_KEPT_SHAPES)
@@ -190,6 +190,12 @@ class LoadedEngine:
                     api.cuMemcpyHtoDAsync(addresses[index], array.ctypes.data, array.nbytes, timeline.stream)
                 )
         timeline.order(timeline.stream, stream)
+
+
+def _unload(graphs: Graphs, contexts: dict[int, Any], plan: Plan) -> None:
+    """Takes the plan so that it outlives what was made from it."""
+    graphs.clear()
+    contexts.clear()
 
 
 def _filled(declared: Sequence[int], actual: Sequence[int]) -> Shape:

@@ -35,6 +35,10 @@ class Plan:
             self._kernels = self._config.create_runtime_cache()
             self._config.set_runtime_cache(self._kernels)
 
+    def __del__(self) -> None:
+        # TensorRT's objects must go in the reverse order of their making.
+        self._config = self._kernels = self.engine = None
+
     def add_kernels(self, kernels: bytes) -> None:
         """TensorRT ignores kernels that were compiled for another GPU, driver or version."""
         if self._kernels is not None:
