@@ -52,7 +52,9 @@ def from_core(diagnostics: Iterable[_core.Diagnostic]) -> list[Diagnostic]:
 
 def _from_jaxlib(diagnostics: Iterable[ir.DiagnosticInfo]) -> Iterator[Diagnostic]:
     for each in diagnostics:
-        yield Diagnostic(each.severity.name.lower(), source_line(each.location), each.message)
+        # A diagnostic's location comes as the base class, which shows none of its parts.
+        location = ir.Location.from_attr(each.location.attr, each.location.context)
+        yield Diagnostic(each.severity.name.lower(), source_line(location), each.message)
         yield from _from_jaxlib(each.notes)
 
 

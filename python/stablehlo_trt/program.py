@@ -15,8 +15,6 @@ from stablehlo_trt.errors import CompileError
 
 __all__ = ["Program", "constant_value", "dtype_of", "embed_weights", "new_context", "weight_constants"]
 
-CONSTANTS = ("stablehlo.constant", "trt.constant")
-
 
 @dataclass(eq=False, repr=False)
 class Program:
@@ -86,9 +84,15 @@ class Program:
         return f"<Program of {_listed(self.functions)} with {len(self.weights)} weights>"
 
 
+def real_constants(root: ir.Module | ir.Operation | ir.OpView) -> list[ir.Operation]:
+    """The constants under `root`, but for complex ones, whose values jaxlib cannot give to Python."""
+    found = operations(root, "stablehlo.constant", "trt.constant")
+    return [op for op in found if not isinstance(op.result.type.element_type, ir.ComplexType)]
+
+
 def weight_constants(root: ir.Module | ir.Operation | ir.OpView) -> list[tuple[ir.Operation, str]]:
     """Each constant under `root` that stands for a weight, with the weight's name."""
-    named = ((op, resource_name(op.attributes["value"])) for op in operations(root, *CONSTANTS))
+    named = ((op, resource_name(op.attributes["value"])) for op in real_constants(root))
     return [(op, name) for op, name in named if name is not None]
 
 

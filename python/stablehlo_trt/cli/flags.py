@@ -33,7 +33,7 @@ Seed = Annotated[int, typer.Option(min=0, help="Seeds the inputs for which no fi
 
 
 def _flag(help: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Compiler options", show_default=False)
+    return typer.Option(*names, help=help, show_default=False)
 
 
 @dataclass(frozen=True)

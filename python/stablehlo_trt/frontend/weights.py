@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from jaxlib.mlir import ir
 
-from stablehlo_trt.context import bytecode_of, operations
+from stablehlo_trt.context import bytecode_of
 from stablehlo_trt.elements import (
     Array,
     dense_attribute,
@@ -19,7 +19,7 @@ from stablehlo_trt.elements import (
     tensor_spelling,
 )
 from stablehlo_trt.frontend.signature import constant, rebind_arguments
-from stablehlo_trt.program import CONSTANTS, Program, weight_constants
+from stablehlo_trt.program import Program, real_constants, weight_constants
 
 # Smaller constants stay in the IR, where passes can read them. Integers decide shapes and indices.
 _FLOAT_WEIGHT_SIZE = 1024
@@ -30,7 +30,7 @@ _MARK = "strt.weight"
 def extract_weights(module: ir.Module) -> Program:
     """A copy of a module in a fresh context, with views of its large constants as the weights."""
     clone = module.operation.clone(ip=False)
-    constants = operations(clone, *CONSTANTS)
+    constants = real_constants(clone)
     taken = {name for _, name in weight_constants(clone)}
     fresh = (name for index in itertools.count() if (name := f"w{index}") not in taken)
     weights: dict[str, Array] = {}
@@ -57,7 +57,7 @@ def extract_weights(module: ir.Module) -> Program:
     program = Program.from_bytecode(bytecode_of(clone), weights)
     clone.erase()
 
-    marked = [op for op in operations(program.module, *CONSTANTS) if _MARK in op.attributes]
+    marked = [op for op in real_constants(program.module) if _MARK in op.attributes]
     wanted = [(op.attributes[_MARK].value, op.attributes["value"].type) for op in marked]
     for op, resource in zip(marked, _resources(wanted, program.module.context), strict=True):
         op.attributes["value"] = resource

@@ -25,7 +25,7 @@ def prepare(program: Program, *, keep_composites: bool = False) -> None:
         return
     module = program.module
     drop_sharding(module)
-    run_upstream(module, "stablehlo-legalize-deprecated-ops{fail-on-unused-ops=false}")
+    run_upstream(module, "stablehlo-legalize-deprecated-ops{fail-on-unused=false}")
     recover_chlo(module)
     if not keep_composites:
         run_upstream(module, "stablehlo-legalize-composite-to-call")
