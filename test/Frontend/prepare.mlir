@@ -90,6 +90,14 @@ func.func @sharding_annotations_are_dropped(%x: tensor<3xf32> {mhlo.sharding = "
 
 // -----
 
+// expected-error @below {{@recursion_is_refused is recursive}}
+func.func @recursion_is_refused(%x: tensor<f32>) -> tensor<f32> {
+  %again = call @recursion_is_refused(%x) : (tensor<f32>) -> tensor<f32>
+  return %again : tensor<f32>
+}
+
+// -----
+
 // expected-error @below {{this multi-device program has mhlo.num_partitions = 4}}
 module attributes {mhlo.num_partitions = 4 : i32} {}
 

@@ -121,9 +121,16 @@ def _needed(graph: Any, results: list[Any]) -> list[Any]:
 def _lowering(target: Any) -> Any:
     if not isinstance(target, torch._ops.OperatorBase):
         return target
+    if getattr(target, "overloadpacket", None) is torch.ops.aten.arange:
+        return _arange
     known = ops_registry.all_aten_ops
     found = known.get(target) or known.get(getattr(target, "overloadpacket", None))
     return found.func if found is not None and found.is_jax_function and not found.needs_env else None
+
+
+def _arange(*bounds: Any, dtype: Any, **_: Any) -> Any:
+    """torchax's own refuses a dynamic length."""
+    return jnp.arange(*bounds, dtype=_dtype(dtype))
 
 
 def _require_lowerings(nodes: list[Any]) -> None:

@@ -7,6 +7,7 @@ from jaxlib.mlir import ir
 from stablehlo_trt.context import inline_block, operations
 from stablehlo_trt.elements import stored_value
 from stablehlo_trt.passes.chlo import decompose_chlo, recover_chlo
+from stablehlo_trt.passes.inlining import inline_calls
 from stablehlo_trt.passes.registry import register_pass
 from stablehlo_trt.passes.sharding import drop_sharding
 from stablehlo_trt.passes.tuples import flatten_tuples
@@ -29,7 +30,10 @@ def prepare(program: Program, *, keep_composites: bool = False) -> None:
     recover_chlo(module)
     if not keep_composites:
         run_upstream(module, "stablehlo-legalize-composite-to-call")
-    run_upstream(module, "inline{default-pipeline=''}", "symbol-dce")
+    # Twice, so that a function which nothing calls is not inlined into either.
+    run_upstream(module, "symbol-dce")
+    inline_calls(program)
+    run_upstream(module, "symbol-dce")
     if "!quant." in module.operation.get_asm(large_elements_limit=0, assume_verified=True):
         run_upstream(module, "stablehlo-legalize-quantized-op-to-qdq", "stablehlo-legalize-quant-to-math")
     decompose_chlo(module)
