@@ -1,12 +1,13 @@
 """A compiler from StableHLO to TensorRT.
 
-    import stablehlo_trt as strt
+import stablehlo_trt as strt
 
-    executable = strt.compile("model.mlir")
-    outputs = executable(*arrays)
+executable = strt.compile("model.mlir")
+outputs = executable(*arrays)
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from stablehlo_trt.errors import ArtifactError, CompileError, Error, InputError
@@ -40,6 +41,9 @@ __all__ = [
     "register_pass",
     "register_pattern",
 ]
+
+# JAX does the same to keep XLA quiet, but too late if jaxlib is loaded first, as it is here.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
 
 # JAX, TensorRT and CUDA take seconds to import, so each name is loaded when it is first used.
 _HOMES = {

@@ -80,6 +80,17 @@ func.func @constant_case_out_of_range_takes_the_last_branch(%x: tensor<f32>) -> 
 
 // -----
 
+// CHECK-LABEL: func.func @converted_double_becomes_a_constant(
+// CHECK-NEXT:    %[[HALF:.+]] = stablehlo.constant dense<5.000000e-01> : tensor<f16>
+// CHECK-NEXT:    return %[[HALF]]
+func.func @converted_double_becomes_a_constant() -> tensor<f16> {
+  %double = stablehlo.constant dense<0.5> : tensor<f64>
+  %half = stablehlo.convert %double : (tensor<f64>) -> tensor<f16>
+  return %half : tensor<f16>
+}
+
+// -----
+
 // CHECK-LABEL: func.func @sharding_annotations_are_dropped(
 // CHECK-SAME:    %[[X:.+]]: tensor<3xf32>)
 // CHECK-NEXT:    return %[[X]]

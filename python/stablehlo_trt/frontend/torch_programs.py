@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import torch
 from jaxlib.mlir import ir
 from torch.export.graph_signature import InputKind, OutputKind
@@ -17,24 +16,17 @@ from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.frontend.jax_programs import read_exported
 from stablehlo_trt.frontend.signature import name_arguments
+from stablehlo_trt.frontend.torch_ops import decomposed, jax_version, numpy_dtype
 from stablehlo_trt.frontend.weights import freeze_arguments
 from stablehlo_trt.locations import name_scope
 from stablehlo_trt.program import Program
-
-try:
-    from torchax import decompositions
-    from torchax.ops import jaten, ops_registry  # noqa: F401 (jaten fills the registry)
-except ImportError as error:
-    raise CompileError(
-        f"PyTorch programs need torchax: pip install 'stablehlo-trt[torch]' ({error})"
-    ) from None
 
 _SCOPE = "torch_node_"
 
 
 def read_exported_program(exported: Any) -> Program:
     """Takes the tensors among the flattened inputs, and gives those among the flattened outputs."""
-    exported = exported.run_decompositions().run_decompositions(decompositions.DECOMPOSITIONS)
+    exported = decomposed(exported)
     signature = exported.graph_signature
     for spec in signature.output_specs:
         if spec.kind != OutputKind.USER_OUTPUT:
@@ -80,16 +72,12 @@ def read_exported_program(exported: Any) -> Program:
     return program
 
 
-def _dtype(dtype: Any) -> np.dtype[Any]:
-    return np.dtype(str(dtype).removeprefix("torch."))
-
-
 def _array(tensor: Any, name: str) -> Array:
     if not isinstance(tensor, torch.Tensor) or tensor.is_meta:
         raise CompileError(f"the model's '{name}' holds no tensor data: load its weights before exporting")
     # A copy, so that training the model further cannot change the program.
     data = tensor.detach().to("cpu", copy=True).contiguous().reshape(-1).view(torch.uint8).numpy()
-    array: Array = data.view(_dtype(tensor.dtype)).reshape(tuple(tensor.shape))
+    array: Array = data.view(numpy_dtype(tensor.dtype)).reshape(tuple(tensor.shape))
     return array
 
 
@@ -106,7 +94,7 @@ def _constraints(ranges: dict[Any, Any]) -> list[str]:
 def _spec(node: Any, scope: jax.export.SymbolicScope) -> jax.ShapeDtypeStruct:
     value = node.meta["val"]
     shape = jax.export.symbolic_shape(", ".join(map(str, value.shape)), scope=scope)
-    return jax.ShapeDtypeStruct(shape, _dtype(value.dtype))
+    return jax.ShapeDtypeStruct(shape, numpy_dtype(value.dtype))
 
 
 def _needed(graph: Any, results: list[Any]) -> list[Any]:
@@ -118,23 +106,8 @@ def _needed(graph: Any, results: list[Any]) -> list[Any]:
     return [node for node in graph.nodes if node in live and node.op == "call_function"]
 
 
-def _lowering(target: Any) -> Any:
-    if not isinstance(target, torch._ops.OperatorBase):
-        return target
-    if getattr(target, "overloadpacket", None) is torch.ops.aten.arange:
-        return _arange
-    known = ops_registry.all_aten_ops
-    found = known.get(target) or known.get(getattr(target, "overloadpacket", None))
-    return found.func if found is not None and found.is_jax_function and not found.needs_env else None
-
-
-def _arange(*bounds: Any, dtype: Any, **_: Any) -> Any:
-    """torchax's own refuses a dynamic length."""
-    return jnp.arange(*bounds, dtype=_dtype(dtype))
-
-
 def _require_lowerings(nodes: list[Any]) -> None:
-    missing = [f"  {_place(node)}: {node.target}" for node in nodes if _lowering(node.target) is None]
+    missing = [f"  {_place(node)}: {node.target}" for node in nodes if jax_version(node.target) is None]
     if missing:
         raise CompileError("torchax cannot turn these ops into StableHLO:\n" + "\n".join(missing))
 
@@ -148,9 +121,9 @@ def _evaluate(node: Any, values: dict[Any, Any]) -> Any:
         if "dtype" in keywords and "layout" in keywords:
             kwargs = {**kwargs, "dtype": expected.dtype}
         if torch.Tag.pointwise in node.target.tags and expected.dtype.is_floating_point:
-            args = [each.astype(_dtype(expected.dtype)) if _is_integer(each) else each for each in args]
+            args = [each.astype(numpy_dtype(expected.dtype)) if _is_integer(each) else each for each in args]
     try:
-        return _with_dtype_of(expected, _lowering(node.target)(*args, **kwargs))
+        return _with_dtype_of(expected, jax_version(node.target)(*args, **kwargs))
     except Exception as error:
         raise CompileError(
             f"{_place(node)}: torchax cannot turn {node.target} into StableHLO: {error}"
@@ -166,7 +139,7 @@ def _with_dtype_of(expected: Any, value: Any) -> Any:
     if isinstance(expected, list | tuple):
         return [_with_dtype_of(*pair) for pair in zip(expected, value, strict=False)]
     if isinstance(expected, torch.Tensor) and value is not None:
-        return jnp.asarray(value).astype(_dtype(expected.dtype))
+        return jnp.asarray(value).astype(numpy_dtype(expected.dtype))
     return value
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
 from jaxlib.mlir import ir
 
-from stablehlo_trt.context import inline_block, operations
-from stablehlo_trt.elements import stored_value
+from stablehlo_trt.context import inline_block, operations, replace
+from stablehlo_trt.elements import dense_attribute, dtype_of, stored_value
 from stablehlo_trt.passes.chlo import decompose_chlo, recover_chlo
 from stablehlo_trt.passes.inlining import inline_calls
 from stablehlo_trt.passes.registry import register_pass
@@ -39,6 +40,32 @@ def prepare(program: Program, *, keep_composites: bool = False) -> None:
     decompose_chlo(module)
     flatten_tuples(program)
     _take_constant_branches(module)
+    _narrow_double_constants(module)
+
+
+def _narrow_double_constants(module: ir.Module) -> None:
+    """convert(f64 scalar) -> a constant. With x64 JAX writes Python's floats so, and TensorRT has no f64."""
+    for op in operations(module, "stablehlo.convert"):
+        source = op.operands[0]
+        if not isinstance(source, ir.OpResult) or source.owner.operation.name != "stablehlo.constant":
+            continue
+        if str(source.type) != "tensor<f64>" or str(op.result.type.element_type) not in (
+            "f32",
+            "f16",
+            "bf16",
+        ):
+            continue
+        constant = source.owner.operation
+        value = stored_value(constant.attributes["value"])
+        if value is None:
+            continue
+        with np.errstate(over="ignore"):
+            narrow = dense_attribute(value.astype(dtype_of(op.result.type)), module.context)
+        with ir.InsertionPoint(op), op.location:
+            folded = ir.Operation.create("stablehlo.constant", [op.result.type], attributes={"value": narrow})
+        replace(op, [folded.result])
+        if not any(True for _ in constant.result.uses):
+            constant.erase()
 
 
 def _take_constant_branches(module: ir.Module) -> None:
