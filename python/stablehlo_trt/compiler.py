@@ -123,7 +123,8 @@ def _make_entry_main(program: Program) -> None:
     """Leaves @main as the only public function, so that any which it does not call is dropped."""
     entry = program.entry
     for function in program.functions.values():
-        ir.SymbolTable.set_visibility(function, "public" if function == entry else "private")
+        visibility = "public" if function == entry else "private"
+        function.attributes["sym_visibility"] = ir.StringAttr.get(visibility, function.context)
     if entry.sym_name.value != "main":
         ir.SymbolTable.replace_all_symbol_uses(entry.sym_name.value, "main", entry)
         ir.SymbolTable.set_symbol_name(entry, "main")

@@ -104,7 +104,14 @@ def stored_value(attribute: ir.Attribute) -> Array | None:
 
     holder = ir.Module.create(ir.Location.unknown(attribute.context))
     holder.operation.attributes["strt.data"] = ir.ArrayAttr.get([attribute], attribute.context)
-    (data,) = _core.element_bytes(bytecode_of(holder.operation))
+    if dtype.itemsize == 1 and isinstance(type.element_type, ir.FloatType):
+        # jaxlib's bytecode has codes for these types that the core's older MLIR lacks.
+        bytecode, _ = _core.parse(holder.operation.get_asm(), "")
+    else:
+        bytecode = bytecode_of(holder.operation)
+    if bytecode is None:
+        raise CompileError(f"constants of the type {type} are not supported")
+    (data,) = _core.element_bytes(bytecode)
     if data is None:
         return None
     if dense and len(data) == dtype.itemsize:

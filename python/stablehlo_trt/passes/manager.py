@@ -93,8 +93,9 @@ class PassManager:
             PYTHON_PASSES[step.name].keywords(step)
         elif step.name in _core_passes():
             options = _core_passes()[step.name].options
-            for name in step.parsed_options().keys() - options.keys():
-                known = ", ".join(options) or "none"
+            # A pipeline lists no options, and checks them when it runs.
+            for name in step.parsed_options().keys() - options.keys() if options else ():
+                known = ", ".join(options)
                 raise CompileError(f"the pass '{step.name}' has no option '{name}'; its options: {known}")
         elif upstream_pass(str(step), new_context()) is None:
             close = difflib.get_close_matches(step.name, [each.name for each in self.passes()], n=1)
