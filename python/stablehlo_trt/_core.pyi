@@ -20,7 +20,7 @@ def print(generic: str, locations: bool) -> tuple[str | None, list[Diagnostic]]:
     """Prints `trt` and `func` ops in custom syntax, and any others in generic syntax."""
 
 def passes() -> list[tuple[str, str, list[tuple[str, str]]]]:
-    """Each pass and pipeline: its name, its summary, and its options with their descriptions."""
+    """Each pass and pipeline: its name, its summary, and its options with their defaults."""
 
 def declared_ops() -> list[str]:
     """The StableHLO and CHLO ops that have a lowering."""
@@ -30,3 +30,14 @@ def element_bytes(bytecode: bytes) -> list[bytes | None]:
 
     A splat gives one element, dense booleans are packed as bits, and a resource without a blob gives None.
     """
+
+def lend_tensor(
+    address: int, shape: tuple[int, ...], type: tuple[int, int], device: tuple[int, int], ticket: int
+) -> object:
+    """A DLPack capsule of row-major memory; `type` is DLPack's code and bits."""
+
+def returned_tickets() -> list[int]:
+    """The tickets of the lent tensors that were released since the last call."""
+
+def view_tensor(capsule: object) -> tuple[int, bool]:
+    """The address in a DLPack capsule, and whether its tensor is row-major."""

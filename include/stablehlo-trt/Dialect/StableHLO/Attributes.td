@@ -14,6 +14,7 @@ def StableHLO_Dialect : Dialect {
   let cppNamespace = "::mlir::stablehlo";
   let usePropertiesForAttributes = 0;
   let extraClassDeclaration = [{
+    void registerAttributes();
     ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser, ::mlir::Type type) const override;
     void printAttribute(::mlir::Attribute attribute, ::mlir::DialectAsmPrinter &printer) const override;
   }];

@@ -7,6 +7,9 @@ def CHLO_Dialect : Dialect {
   let summary = "Declarations of the CHLO ops that TensorRT has natively";
   let cppNamespace = "::mlir::chlo";
   let usePropertiesForAttributes = 0;
+  let extraClassDeclaration = [{
+    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser, ::mlir::Type type) const override;
+  }];
 }
 
 class CHLO_Unary<string mnemonic> : Op<CHLO_Dialect, mnemonic> {

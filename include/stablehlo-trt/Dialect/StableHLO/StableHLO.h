@@ -17,3 +17,10 @@
 #include "stablehlo-trt/Dialect/StableHLO/Ops.h.inc"
 #define GET_OP_CLASSES
 #include "stablehlo-trt/Dialect/StableHLO/CHLOOps.h.inc"
+
+namespace mlir::stablehlo {
+
+/// The attribute that `parser` is reading, as text that prints back unchanged.
+Attribute keepOpaque(const Dialect &dialect, DialectAsmParser &parser);
+
+} // namespace mlir::stablehlo

@@ -48,7 +48,7 @@ inline Shape toSizes(ArrayRef<int64_t> numbers) { return Shape(numbers.begin(), 
 /// A tensor, or a number that takes the type of the tensor it is combined with.
 struct Operand : std::variant<Value, int64_t, double, Size> {
   Operand(Value tensor) : variant(tensor) {}
-  template <typename T> Operand(detail::TypedValue<T> tensor) : variant(Value(tensor)) {}
+  template <typename T> Operand(mlir::detail::TypedValue<T> tensor) : variant(Value(tensor)) {}
   Operand(int number) : variant(int64_t{number}) {}
   Operand(int64_t number) : variant(number) {}
   Operand(double number) : variant(number) {}

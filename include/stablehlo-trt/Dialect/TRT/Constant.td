@@ -57,7 +57,8 @@ def TRT_IdentityOp : TRT_InferredOp<"identity"> {
   let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
 }
 
-def TRT_ReinterpretOp : TRT_Op<"reinterpret", [Pure]> {
+// Not pure: an argument needs its binding even if nothing reads it.
+def TRT_ReinterpretOp : TRT_Op<"reinterpret"> {
   let summary = "Binds an argument or result under a type that TensorRT has";
   let description = [{
     Both types describe the same bytes. The op must take a function's argument

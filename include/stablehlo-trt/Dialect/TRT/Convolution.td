@@ -62,5 +62,6 @@ def TRT_PoolingOp : TRT_InferredOp<"pooling"> {
     $kind $input `window` $window `stride` $stride `pre` $pre `post` $post (`keep_nan` $keep_nan^)?
     attr-dict `:` type($input) `->` type($result)
   }];
+  let extraClassDeclaration = [{ static constexpr int64_t maxWindowElements = 100000; }];
   let hasVerifier = 1;
 }

@@ -4,7 +4,8 @@ include "stablehlo-trt/Dialect/TRT/Base.td"
 
 def TRT_UnaryKind : TRT_Enum<"UnaryKind", "unary operation", [
   "exp", "log", "sqrt", "recip", "abs", "neg", "sin", "cos", "tan", "sinh", "cosh", "asin", "acos",
-  "atan", "asinh", "acosh", "atanh", "ceil", "floor", "erf", "not", "sign", "round", "isinf", "isnan"
+  "atan", "asinh", "acosh", "atanh", "ceil", "floor", "erf", "not", "sign", "round", "isinf", "isnan",
+  "erfc"
 ]>;
 
 def TRT_ElementwiseKind : TRT_Enum<"ElementwiseKind", "binary operation", [
@@ -21,7 +22,7 @@ def TRT_UnaryOp : TRT_InferredOp<"unary"> {
   let description = [{
     `not` takes booleans; `abs`, `neg` and `sign` take any number; the rest take
     floats. `round` goes half to even, and `sign` gives +0 for -0 and for NaN.
-    Becomes an `IUnaryLayer`.
+    Becomes an `IUnaryLayer`, but for `erfc`, which expands to other ops.
 
         %root = trt.unary sqrt %x : tensor<2x3xf32> -> tensor<2x3xf32>
   }];

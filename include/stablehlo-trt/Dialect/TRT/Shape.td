@@ -2,7 +2,7 @@
 
 include "stablehlo-trt/Dialect/TRT/Base.td"
 
-def TRT_DimOp : TRT_InferredOp<"dim"> {
+def TRT_DimOp : TRT_Op<"dim", [Pure]> {
   let summary = "Gives the size of one dimension";
   let description = [{
     TensorRT computes it, and whatever depends on sizes alone, before it launches
@@ -13,6 +13,7 @@ def TRT_DimOp : TRT_InferredOp<"dim"> {
   let arguments = (ins TRT_CastableTensor:$input, I64Attr:$axis);
   let results = (outs TRT_Size:$result);
   let assemblyFormat = "$input `axis` $axis attr-dict `:` type($input)";
+  let hasVerifier = 1;
   let hasFolder = 1;
 }
 

@@ -19,7 +19,8 @@ namespace mlir::trt {
 
 constexpr int64_t maxRank = 8;
 
-/// Marks the functions that `partition` made for TensorRT and for XLA.
+/// Mark the entry function after `partition`, and the segments that it calls.
+constexpr StringLiteral scheduleAttrName = "trt.schedule";
 constexpr StringLiteral engineAttrName = "trt.engine";
 constexpr StringLiteral xlaAttrName = "trt.xla";
 /// On an op left to XLA: the reason.

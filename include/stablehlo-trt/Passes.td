@@ -1,0 +1,104 @@
+// Every pass runs on the module, so that a pipeline is a flat list.
+
+include "mlir/Pass/PassBase.td"
+
+class ModulePass<string name> : Pass<name, "::mlir::ModuleOp">;
+
+def Partition : ModulePass<"partition"> {
+  let summary = "Splits the entry function into segments for TensorRT and for XLA";
+  let description = [{
+    Tries the conversion on each op of `@main`, and leaves to XLA those that it
+    refuses, with the reason in `trt.fallback`. Each op then goes to the earliest
+    segment of its side that its operands allow, which gives the fewest segments.
+    Constants and shape computations are copied into every segment that uses
+    them, and ops with effects keep their order.
+
+    Afterwards `@main` is marked `trt.schedule` and only calls functions marked
+    `trt.engine` or `trt.xla`, which still hold StableHLO. Shape assertions are
+    dropped: the runtime checks them before it runs anything.
+  }];
+  let options = [
+    Option<"minSegmentSize", "min-segment-size", "unsigned", "1",
+           "Engines with fewer ops go to XLA, unless the whole program lowers">,
+    ListOption<"xlaOps", "xla-ops", "std::string", "Names of ops to leave to XLA">,
+    ListOption<"xlaLocations", "xla-locations", "std::string",
+               "Leaves to XLA the ops at these locations: a file, file:line, or part of a name scope">,
+  ];
+}
+
+def ConvertStableHLOToTRT : ModulePass<"convert-stablehlo-to-trt"> {
+  let summary = "Lowers StableHLO and CHLO to the trt dialect";
+  let description = [{
+    Converts the `trt.engine` functions of a partitioned module, and otherwise
+    every function that no other calls. Calls and composites are inlined.
+    Signatures stay as they are, while inside, i8, i16, ui8 and ui16 are carried
+    in i32, ui32 in i64, and tensors of more than 8 dimensions flat. Each op that
+    cannot be lowered exactly is an error that says why.
+  }];
+}
+
+def SinkLayout : ModulePass<"trt-sink-layout"> {
+  let summary = "Moves transposes and reshapes towards the results, where they cancel";
+  let description = [{
+    TensorRT convolves in NCHW, so each convolution of an NHWC network arrives
+    between two transposes. Sinking them through pointwise ops, reductions,
+    slices and concatenations leaves one at each end of the network. It also
+    brings the ops of a softmax or a norm into one layout for `trt-raise`.
+  }];
+}
+
+def Raise : ModulePass<"trt-raise"> {
+  let summary = "Recognizes whole layers in their decomposed forms";
+  let description = [{
+    Finds activations, softmax, layer and RMS normalization, attention, resizing
+    and tiling, for which TensorRT has fused kernels. Results may differ by
+    rounding. A pattern whose intermediate values are used elsewhere stays as it
+    is. Expects the form that `trt-sink-layout` leaves.
+  }];
+}
+
+def FoldIntoWeights : ModulePass<"trt-fold-into-weights"> {
+  let summary = "Folds constant scales and shifts into the layer before them";
+  let description = [{
+    A bias or an inference batch norm becomes part of the kernel and bias of a
+    convolution, of the weights of a product, or of a normalization. The new
+    weights are expressions over the old, which `trt-mark-precomputed` has
+    evaluated at build time. Results may differ by rounding.
+  }];
+}
+
+def GuardNans : ModulePass<"trt-guard-nans"> {
+  let summary = "Expands keep_nan into ops that restore what TensorRT drops";
+  let description = [{
+    TensorRT's maximum, minimum, max pooling and top-k lose NaN, where StableHLO
+    keeps it. No guard is added for an operand that provably has none.
+  }];
+  let options = [Option<"assumeFinite", "assume-finite", "bool", "false", "Adds no guard at all">];
+}
+
+def WidenAccumulation : ModulePass<"trt-widen-accumulation"> {
+  let summary = "Makes products of 16-bit floats accumulate in f32";
+  let description = [{
+    TensorRT sums f16 products in f16, where XLA uses f32. Casting the operands
+    to f32 and the result back selects its f16 kernels with f32 accumulators. A
+    function with an `exact` f32 product is marked `trt.no_tf32`.
+  }];
+  let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];
+}
+
+def Legalize : ModulePass<"trt-legalize"> {
+  let summary = "Expands the convenience ops, leaving one op for each layer";
+  let description = [{
+    Chains of transposes and reshapes become shuffles, broadcasts become slices,
+    and a result that is an argument or another result gets an identity.
+  }];
+}
+
+def MarkPrecomputed : ModulePass<"trt-mark-precomputed"> {
+  let summary = "Marks the ops that can be evaluated when the engine is built";
+  let description = [{
+    An op that depends only on constants gets the attribute `precompute`, and
+    the translator hands TensorRT its value. Ops that would enlarge the engine,
+    such as a large broadcast or a dequantization, are left to TensorRT.
+  }];
+}

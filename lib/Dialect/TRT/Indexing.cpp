@@ -1,0 +1,34 @@
+// Type inference and verifiers of the ops in Indexing.td.
+
+#include "Inference.h"
+
+namespace mlir::trt {
+
+LogicalResult GatherOp::inferReturnTypes(MLIRContext *, MaybeLocation loc, Adaptor op, Types &results) {
+  ArrayRef<int64_t> input = extentsOf(op.getInput()), indices = extentsOf(op.getIndices());
+  int64_t axis = op.getAxisAttr().getInt();
+  if (failed(checkAxes(loc, axis, rankOf(op.getInput()))))
+    return failure();
+  if (!op.getElements())
+    return infer(results, join({input.take_front(axis), indices, input.drop_front(axis + 1)}),
+                 elementOf(op.getInput()));
+  if (input.size() != indices.size())
+    return emitOptionalError(loc, "expects indices of the input's rank");
+  return infer(results, indices, elementOf(op.getInput()));
+}
+
+LogicalResult ScatterOp::inferReturnTypes(MLIRContext *, MaybeLocation, Adaptor op, Types &results) {
+  results.push_back(op.getInput().getType());
+  return success();
+}
+
+LogicalResult ScatterOp::verify() {
+  ArrayRef<int64_t> input = extentsOf(getInput()), indices = extentsOf(getIndices());
+  if (input.empty() || indices.size() != 2 || indices[1] != 1)
+    return emitOpError("expects an input with rows, and a column of indices");
+  if (failed(verifyCompatibleShape(extentsOf(getUpdates()), join({indices[0], input.drop_front()}))))
+    return emitOpError("expects one row of updates for each index");
+  return success();
+}
+
+} // namespace mlir::trt

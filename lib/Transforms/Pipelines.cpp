@@ -1,0 +1,57 @@
+// Registers the passes, and the pipelines that the compiler is made of.
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "stablehlo-trt/Passes.h"
+
+namespace mlir::trt {
+namespace {
+
+#define GEN_PASS_REGISTRATION
+#include "stablehlo-trt/Passes.h.inc"
+
+struct FinalizeOptions : PassPipelineOptions<FinalizeOptions> {
+  Option<bool> assumeFinite{*this, "assume-finite", llvm::cl::desc("Adds no NaN guards")};
+  Option<bool> f16Accumulation{*this, "f16-accumulation",
+                               llvm::cl::desc("Lets f16 products accumulate in f16")};
+};
+
+void cleanUp(OpPassManager &passes) {
+  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createCSEPass());
+}
+
+void optimize(OpPassManager &passes) {
+  cleanUp(passes);
+  passes.addPass(createSinkLayout());
+  cleanUp(passes);
+  passes.addPass(createRaise());
+  passes.addPass(createFoldIntoWeights());
+  passes.addPass(createSinkLayout());
+  cleanUp(passes);
+}
+
+void finalize(OpPassManager &passes, const FinalizeOptions &options) {
+  passes.addPass(createGuardNans({options.assumeFinite}));
+  passes.addPass(createWidenAccumulation({options.f16Accumulation}));
+  cleanUp(passes);
+  passes.addPass(createLegalize());
+  passes.addPass(createCSEPass());
+  passes.addPass(createMarkPrecomputed());
+}
+
+} // namespace
+
+void registerPasses() {
+  registerCorePasses();
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerSymbolDCEPass();
+  PassPipelineRegistration<>("trt-optimize", "Simplifies layouts, raises whole layers and folds into weights",
+                             optimize);
+  PassPipelineRegistration<FinalizeOptions>(
+      "trt-finalize",
+      "Adds guards and leaves one op for each layer; takes assume-finite and f16-accumulation", finalize);
+}
+
+} // namespace mlir::trt

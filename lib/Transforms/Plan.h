@@ -1,0 +1,50 @@
+// Decides which segment each op of a function goes to. Partition.cpp carries the plan out.
+
+#pragma once
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::trt {
+
+enum Side : uint8_t { Engine, Xla };
+using Refusals = DenseMap<Operation *, std::string>;
+
+/// Whether `op` must run, and in its turn, even if nothing uses its results.
+bool hasEffects(Operation *op);
+/// The operands of `op`, and what its regions use from outside.
+SmallVector<Value> inputsOf(Operation *op);
+
+class Plan {
+public:
+  struct Segment {
+    Side side;
+    SmallVector<Operation *> ops;
+    /// Which of the function's results it gives.
+    SmallVector<unsigned> results;
+  };
+
+  Plan(func::FuncOp function, const Refusals &refusals);
+
+  /// Whether a segment on `side` makes its own copy of `value` rather than receiving it.
+  bool isCopied(Value value, Side side) const;
+
+  SmallVector<Segment> segments;
+
+private:
+  struct Node {
+    Side side = Engine;
+    bool isCopyable[2] = {false, false}, isNeeded[2] = {false, false}, isPlaced = false;
+    /// Segments alternate between the sides, and `level` counts them.
+    unsigned level = 0, copyLevel[2] = {0, 0};
+  };
+
+  void classify(const Refusals &refusals);
+  unsigned earliestLevel(Value value, Side side) const;
+  SmallVector<Segment> schedule(Side first);
+  void placeResult(OpOperand &result, SmallVector<Segment> &levels) const;
+
+  Block &body;
+  DenseMap<Operation *, Node> nodes;
+};
+
+} // namespace mlir::trt

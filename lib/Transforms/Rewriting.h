@@ -1,0 +1,80 @@
+// What the passes over the `trt` dialect share: small matchers, and a driver for patterns.
+
+#pragma once
+
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "stablehlo-trt/Dialect/TRT/Builder.h"
+#include "stablehlo-trt/Passes.h"
+
+namespace mlir::trt {
+
+/// Applies `patterns`, and the dialect's canonical form, from the arguments towards the results.
+inline void rewriteGreedily(Operation *root, RewritePatternSet patterns) {
+  if (auto *dialect = root->getContext()->getLoadedDialect<TRTDialect>())
+    dialect->getCanonicalizationPatterns(patterns);
+  // Every pattern keeps the program right, so stopping before a fixed point is no failure.
+  (void)applyPatternsGreedily(root, std::move(patterns), GreedyRewriteConfig().setUseTopDownTraversal());
+}
+
+/// Replaces `op`, which has one result, by `value` under the same type.
+inline LogicalResult replaceWith(PatternRewriter &rewriter, Builder &b, Operation *op, Value value) {
+  rewriter.replaceOp(op, b.conform(b.cast(value, elementOf(op->getResult(0))), op->getResult(0)));
+  return success();
+}
+
+/// Looks through conversions between float types.
+inline Value stripCasts(Value value) {
+  while (value && isFloat(value) && value.getDefiningOp<CastOp>() &&
+         isFloat(value.getDefiningOp()->getOperand(0)))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+/// The op of this `kind` that computes `value`, casts aside, or null.
+template <typename Op, typename Kind> Op matchKind(Value value, Kind kind) {
+  auto op = value ? stripCasts(value).getDefiningOp<Op>() : nullptr;
+  return op && op.getKind() == kind ? op : nullptr;
+}
+inline ElementwiseOp match(Value value, ElementwiseKind kind) {
+  return matchKind<ElementwiseOp>(value, kind);
+}
+inline ReduceOp match(Value value, ReduceKind kind) { return matchKind<ReduceOp>(value, kind); }
+
+/// The argument of the function of this `kind` that computes `value`, or null.
+template <typename Kind> Value argumentOf(Value value, Kind kind) {
+  auto op =
+      matchKind<std::conditional_t<std::is_same_v<Kind, UnaryKind>, UnaryOp, ActivationOp>>(value, kind);
+  return op ? stripCasts(op.getInput()) : Value();
+}
+
+/// For a commutative op with a scalar constant on one side: the other operand, and the constant.
+inline std::pair<Value, double> splitConstant(ElementwiseOp op) {
+  for (unsigned side = 0; op && side < 2; ++side)
+    if (std::optional<double> number = numberOf(op->getOperand(side)))
+      return {stripCasts(op->getOperand(1 - side)), *number};
+  return {nullptr, 0};
+}
+
+/// `coefficient * factors... / divisors...`
+struct Product {
+  /// Takes `value` apart through products, quotients, negations and whole powers, down to `leaf`.
+  explicit Product(Value value, Value leaf = {});
+
+  /// Whether the coefficient is `expected`, as closely as the constants' type can say.
+  bool hasCoefficient(double expected) const;
+  /// Whether this is `expected * x^power`.
+  bool is(double expected, Value x, size_t power = 1) const;
+
+  double coefficient = 1, tolerance = 0;
+  Values factors, divisors;
+};
+
+/// Whether the ops between `leaves` and `root` are used by nothing else, so that replacing `root` removes
+/// them.
+bool isSelfContained(Operation *root, ValueRange leaves);
+
+void addActivationPatterns(RewritePatternSet &patterns);
+void addNormalizationPatterns(RewritePatternSet &patterns);
+void addAttentionPatterns(RewritePatternSet &patterns);
+
+} // namespace mlir::trt

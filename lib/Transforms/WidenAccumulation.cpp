@@ -1,0 +1,49 @@
+// The trt-widen-accumulation pass.
+
+#include "Rewriting.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::trt {
+
+#define GEN_PASS_DEF_WIDENACCUMULATION
+#include "stablehlo-trt/Passes.h.inc"
+
+namespace {
+
+void computeInF32(Operation *op) {
+  Builder b(op->getLoc(), op);
+  for (OpOperand &operand : op->getOpOperands())
+    operand.set(b.cast(operand.get(), b.getF32Type()));
+  Value result = op->getResult(0);
+  RankedTensorType narrow = typeOf(result);
+  result.setType(narrow.clone(b.getF32Type()));
+  b.setInsertionPointAfter(op);
+  auto rounded = b.create<CastOp>(narrow, result);
+  result.replaceAllUsesExcept(rounded, rounded);
+}
+
+struct WidenAccumulation : impl::WidenAccumulationBase<WidenAccumulation> {
+  using Base::Base;
+
+  template <typename Op> void meet(Op op) {
+    if (op.getPrecision() == Precision::EXACT && elementOf(op).isF32()) {
+      op->template getParentOfType<func::FuncOp>()->setAttr("trt.no_tf32", UnitAttr::get(&getContext()));
+      return;
+    }
+    // Products of bf16, and fused attention, always accumulate in f32.
+    if (op.getPrecision() != Precision::NATIVE && elementOf(op).isF16() && !f16Accumulation &&
+        !std::is_same_v<Op, AttentionOp>)
+      computeInF32(op);
+    op.setPrecision(Precision::NATIVE);
+  }
+
+  void runOnOperation() override {
+    getOperation().walk([&](Operation *op) {
+      TypeSwitch<Operation *>(op).Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp>(
+          [&](auto typed) { meet(typed); });
+    });
+  }
+};
+
+} // namespace
+} // namespace mlir::trt
