@@ -16,7 +16,6 @@ from stablehlo_trt.artifacts.records import (
     StoredCompilation,
     add_results,
     engines_in,
-    gpu_name,
     profiles_to_json,
     report_in,
 )
@@ -24,7 +23,7 @@ from stablehlo_trt.artifacts.store import Store
 from stablehlo_trt.options import Compilation, Options
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.build import Build
-from stablehlo_trt.runtime.devices import RefusedPlan
+from stablehlo_trt.runtime.devices import RefusedPlan, gpu_name
 from stablehlo_trt.runtime.ranges import Profile
 from stablehlo_trt.translate.tensorrt_api import VERSION
 

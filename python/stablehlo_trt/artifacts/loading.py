@@ -16,7 +16,6 @@ from stablehlo_trt.artifacts.container import Reader, well_formed
 from stablehlo_trt.artifacts.records import (
     StoredCompilation,
     engines_in,
-    gpu_name,
     profiles_from_json,
     report_in,
 )
@@ -26,7 +25,7 @@ from stablehlo_trt.errors import ArtifactError, CompileError
 from stablehlo_trt.options import Options
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.build import Build
-from stablehlo_trt.runtime.devices import RefusedPlan, choose_device
+from stablehlo_trt.runtime.devices import RefusedPlan, choose_device, gpu_name
 from stablehlo_trt.runtime.executable import Executable
 from stablehlo_trt.translate.tensorrt_api import VERSION
 
@@ -57,6 +56,7 @@ def load_file(file: BinaryIO, device: str) -> Executable:
         has_weights = bool(manifest["has_weights"])
         difference = _difference(manifest, device) if engines else None
         build = Build(compilation, device, has_weights=has_weights)
+        build.built_on = manifest["gpu"]
     if not has_weights and device == "cpu":
         raise ArtifactError("it was saved with weights=False, so only its engines can run it, on a GPU")
 
@@ -77,8 +77,12 @@ def load_file(file: BinaryIO, device: str) -> Executable:
 def _difference(manifest: dict[str, Any], device: str) -> str | None:
     if manifest["tensorrt"] != VERSION:
         return f"they were built with {manifest['tensorrt']}, and this is {VERSION}"
+    if device == "cpu":
+        return None
+    if manifest["gpu"] is None and manifest["options"].get("refittable"):
+        return "only engines that were built on a GPU can be refitted"
     # Engines that were built without a GPU are for any.
-    if device != "cpu" and manifest["gpu"] not in (None, gpu_name(device)):
+    if manifest["gpu"] not in (None, gpu_name(device)):
         return f"they were built for {manifest['gpu']}, and this is {gpu_name(device)}"
     return None
 

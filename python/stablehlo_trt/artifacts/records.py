@@ -45,15 +45,6 @@ class StoredCompilation(Compilation):
         return dataclasses.replace(again, prepared=self.prepared, options=self.options)
 
 
-def gpu_name(device: str) -> str | None:
-    if device == "cpu":
-        return None
-
-    from stablehlo_trt.runtime.cuda.driver import gpu_of
-
-    return gpu_of(device).name
-
-
 def profiles_to_json(profiles: Sequence[Profile]) -> list[list[Any]]:
     kinds = {cls: kind for kind, cls in _RANGES.items()}
     return [

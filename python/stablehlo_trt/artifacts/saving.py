@@ -13,7 +13,7 @@ from jaxlib.mlir.dialects import stablehlo
 
 from stablehlo_trt.artifacts.atomic import replacing
 from stablehlo_trt.artifacts.container import Writer, bytes_in
-from stablehlo_trt.artifacts.records import add_results, gpu_name, profiles_to_json
+from stablehlo_trt.artifacts.records import add_results, profiles_to_json
 from stablehlo_trt.errors import ArtifactError
 from stablehlo_trt.options import Options
 from stablehlo_trt.program import Program, weight_constants
@@ -50,7 +50,7 @@ def _manifest(writer: Writer, build: Build, weights: bool) -> dict[str, Any]:
     return {
         "producer": f"stablehlo-trt {version('stablehlo-trt')}",
         "tensorrt": VERSION,
-        "gpu": gpu_name(build.device),
+        "gpu": build.built_on,
         "inputs": [_spec(spec) for spec in signature.inputs],
         "outputs": [_spec(spec) for spec in signature.outputs],
         "profiles": profiles_to_json(signature.profiles),

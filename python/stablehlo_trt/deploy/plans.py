@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from stablehlo_trt.artifacts.atomic import replacing
-from stablehlo_trt.artifacts.records import gpu_name
 from stablehlo_trt.errors import ArtifactError
 from stablehlo_trt.runtime import Executable
 from stablehlo_trt.runtime.executable import build_of
@@ -46,7 +45,7 @@ def describe_plan(executable: Executable) -> tuple[Engine, dict[str, Any]]:
         }
         for binding, slot in zip(engine.outputs, step.results, strict=True)
     ]
-    needs = {"tensorrt": VERSION, "gpu": gpu_name(build.device)}
+    needs = {"tensorrt": VERSION, "gpu": build.built_on}
     return engine, {**needs, "inputs": inputs, "outputs": outputs, "profiles": engine.to_json()["profiles"]}
 
 

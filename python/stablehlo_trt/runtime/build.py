@@ -11,7 +11,7 @@ from stablehlo_trt.elements import shape_of
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.options import Compilation
 from stablehlo_trt.runtime.calls import Call
-from stablehlo_trt.runtime.devices import FallbackWarning
+from stablehlo_trt.runtime.devices import FallbackWarning, gpu_name
 from stablehlo_trt.runtime.propagation import Propagation
 from stablehlo_trt.runtime.ranges import POINTS, Profile, ValueRange, misfit, point_of
 from stablehlo_trt.runtime.refinement import is_dynamic, size_arguments
@@ -36,6 +36,8 @@ class Build:
     ) -> None:
         self.compilation = compilation
         self.device = device
+        self.built_on = gpu_name(device)
+        """The GPU that the plans were built on, if any."""
         self.cache = cache
         """Whether specializations go through the cache."""
         self.has_weights = has_weights
@@ -121,7 +123,8 @@ class Build:
                 tf32=options.precision != "highest",
                 optimization_level=options.optimization_level,
                 workspace_limit=options.workspace_limit,
-                refittable=options.refittable,
+                # TensorRT-RTX needs a GPU for this. Without one, `load` and `refit` build again.
+                refittable=options.refittable and self.device != "cpu",
                 progress=sys.stderr is not None and sys.stderr.isatty(),
             ),
         )

@@ -44,3 +44,12 @@ def choose_device(device: object) -> str:
     if ordinal >= driver.device_count():
         raise CompileError(f"device '{device}': this machine has {driver.device_count()} CUDA GPUs")
     return f"cuda:{ordinal}"
+
+
+def gpu_name(device: str) -> str | None:
+    if device == "cpu":
+        return None
+
+    from stablehlo_trt.runtime.cuda.driver import gpu_of
+
+    return gpu_of(device).name

@@ -118,9 +118,14 @@ class Executable:
         if out is not None and (not isinstance(out, list | tuple) or len(out) != len(self.signature.outputs)):
             count = len(self.signature.outputs)
             raise InputError(f"out: expected a tuple with an array or None for each of the {count} results")
-        if donate != ():
-            return self._donations.run(route, arrays, out, stream, donate)
-        return route(arrays, out, stream)
+        try:
+            if donate != ():
+                return self._donations.run(route, arrays, out, stream, donate)
+            return route(arrays, out, stream)
+        except RuntimeError:
+            # Whether JAX has deleted an array is too slow to ask at every call.
+            as_arrays(self.signature, arrays)
+            raise
 
     def synchronize(self) -> None:
         """Waits until the GPU has finished every call so far."""

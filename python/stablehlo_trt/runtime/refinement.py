@@ -158,4 +158,6 @@ def _update_type(function: func.FuncOp) -> None:
 
 def _first_message(text: str) -> str:
     line = text.strip().splitlines()[0]
-    return re.sub(r"^.*(INVALID_ARGUMENT|UNKNOWN): |<unknown>:0: |error: | Please see https.*", "", line)
+    return re.sub(
+        r"^.*(INVALID_ARGUMENT|UNKNOWN): |<unknown>:0: |loc\(\S*\): |error: | Please see https.*", "", line
+    )

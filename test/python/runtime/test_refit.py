@@ -46,6 +46,7 @@ def test_new_weights_need_no_build(function, real_device, monkeypatch):
         assert_computes(executable(X), lambda x: function(new, x), X, tolerance=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:rebuilding")
 def test_a_partial_refit_from_safetensors_survives_saving(real_device, tmp_path):
     built(layer, "cpu").save(tmp_path / "model.strt")
     executable = strt.load(tmp_path / "model.strt", device=real_device)
