@@ -8,7 +8,7 @@ from stablehlo_trt.dialects import trt
 from stablehlo_trt.dialects.accessors import DYNAMIC, shape_of, with_sizes
 from stablehlo_trt.elements import Array, constant_value, dtype_of
 from stablehlo_trt.reference.frame import Frame, evaluates
-from stablehlo_trt.reference.numerics import is_float
+from stablehlo_trt.reference.numerics import is_float, to_integer
 
 
 @evaluates(trt.ConstantOp)
@@ -25,16 +25,7 @@ def evaluate_fill(op: trt.FillOp, frame: Frame) -> Array:
 @evaluates(trt.CastOp)
 def evaluate_cast(op: trt.CastOp, frame: Frame) -> Array:
     source, target = frame[op.input], dtype_of(op.result.type.element_type)
-    if target.kind not in "iu" or not is_float(source):
-        return source.astype(target)
-
-    # Bytes are cut from the i32 that the float saturates to.
-    limits = np.iinfo(np.int64 if target.itemsize == 8 else np.int32)
-    exact = source.astype(np.float64)
-    above, below = exact >= limits.max, exact <= limits.min
-    truncated = np.where(above | below | np.isnan(exact), 0, exact).astype(limits.dtype)
-    lowest = below | np.isnan(exact) if target.itemsize == 8 else below
-    return np.where(above, limits.max, np.where(lowest, limits.min, truncated)).astype(target)
+    return to_integer(source, target) if target.kind in "iu" and is_float(source) else source.astype(target)
 
 
 @evaluates(trt.IdentityOp)

@@ -11,26 +11,13 @@ from stablehlo_trt.dialects import trt
 from stablehlo_trt.elements import Array
 from stablehlo_trt.reference.broadcasting import check_broadcast
 from stablehlo_trt.reference.frame import Frame, evaluates
-from stablehlo_trt.reference.numerics import is_float, widen
-
-
-def _sign(x: Array) -> Array:
-    return np.asarray((x > 0).astype(np.int8) - (x < 0))
-
-
-def _maximum(lhs: Array, rhs: Array) -> Array:
-    # Of two zeros, their sum has the sign of the larger.
-    return np.where((lhs == 0) & (rhs == 0), lhs + rhs, np.fmax(lhs, rhs))
-
-
-def _minimum(lhs: Array, rhs: Array) -> Array:
-    return -_maximum(-lhs, -rhs) if is_float(lhs) else np.minimum(lhs, rhs)
+from stablehlo_trt.reference.numerics import is_float, to_integer, widen
 
 
 def _floor_divide(lhs: Array, rhs: Array) -> Array:
     if is_float(lhs):
         return np.asarray(np.floor(lhs / rhs))
-    # Dividing by zero sets the low 32 bits, in i64 too.
+    # What dividing by zero gives depends on the dividend. This is one of the results seen.
     return np.where(rhs == 0, np.array(0xFFFFFFFF).astype(lhs.dtype), lhs // rhs)
 
 
@@ -44,10 +31,8 @@ def _divide(lhs: Array, rhs: Array) -> Array:
 def _power(base: Array, exponent: Array) -> Array:
     if is_float(base):
         return np.asarray(np.power(base, exponent))
-    limits = np.iinfo(base.dtype)
-    estimate = np.power(base.astype(np.float64), exponent)
-    exact = np.where(exponent < 0, estimate.astype(base.dtype), np.power(base, np.maximum(exponent, 0)))
-    return np.where(estimate >= limits.max, limits.max, np.where(estimate <= limits.min, limits.min, exact))
+    # Integers go through f32, and lose what it cannot hold.
+    return to_integer(np.power(base.astype(np.float32), exponent.astype(np.float32)), base.dtype)
 
 
 _UNARY: dict[str, Callable[[Array], Array]] = {
@@ -71,8 +56,9 @@ _UNARY: dict[str, Callable[[Array], Array]] = {
     "ceil": np.ceil,
     "floor": np.floor,
     "erf": special.erf,
+    "erfc": special.erfc,
     "not": np.logical_not,
-    "sign": _sign,
+    "sign": np.sign,
     "round": np.rint,
     "isinf": np.isinf,
     "isnan": np.isnan,
@@ -81,8 +67,8 @@ _UNARY: dict[str, Callable[[Array], Array]] = {
 _BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "sum": np.add,
     "prod": np.multiply,
-    "max": _maximum,
-    "min": _minimum,
+    "max": np.fmax,
+    "min": np.fmin,
     "sub": np.subtract,
     "div": _divide,
     "pow": _power,
@@ -96,11 +82,11 @@ _BINARY: dict[str, Callable[[Array, Array], Array]] = {
 }
 
 _ACTIVATIONS: dict[str, Callable[[Array, float], Array]] = {
-    "relu": lambda x, _: np.maximum(x, 0) + 0,
+    "relu": lambda x, _: np.where(x < 0, 0, x),
     "sigmoid": lambda x, _: special.expit(x),
     "tanh": lambda x, _: np.tanh(x),
     "leaky_relu": lambda x, alpha: np.where(x < 0, alpha * x, x),
-    "elu": lambda x, alpha: np.where(x < 0, alpha * np.expm1(x), x),
+    "elu": lambda x, alpha: np.where(x < 0, alpha * (np.exp(x) - 1), x),
     "softsign": lambda x, _: x / (1 + np.abs(x)),
     "gelu_erf": lambda x, _: 0.5 * x * (1 + special.erf(x * 0.5**0.5)),
     "gelu_tanh": lambda x, _: 0.5 * x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x))),

@@ -15,8 +15,8 @@ def evaluate_gather(op: trt.GatherOp, frame: Frame) -> Array:
     before, extent, after = source.shape[:axis], source.shape[axis], source.shape[axis + 1 :]
     if op.elements and (indices.shape[:axis], indices.shape[axis + 1 :]) != (before, after):
         raise ValueError(f"expected {source.shape} and {indices.shape} to differ in dimension {axis} only")
-    if extent == 0:
-        return np.zeros(indices.shape if op.elements else (*before, *indices.shape, *after), source.dtype)
+    if extent == 0 and indices.size:
+        raise ValueError(f"cannot read from dimension {axis}, which is empty")
 
     inside = (indices >= -extent) & (indices < extent)
     safe = np.where(inside, indices, 0)

@@ -42,15 +42,17 @@ def evaluate_top_k(op: trt.TopKOp, frame: Frame) -> tuple[Array, Array]:
     x, k = widen(frame[op.input]), op.k.value
     if k > x.shape[-1]:
         raise ValueError(f"expected at least {k} elements in the last dimension, got {x.shape[-1]}")
-    # `descending` rises as x falls. NumPy sorts NaN last, which is where TensorRT leaves it.
+    # `descending` rises as x falls.
     if not is_float(x):
         descending = ~x
     elif op.keep_nan:
         bits = np.where(np.isnan(x), np.float32(np.nan), x).view(np.int32)
         descending = np.where(bits < 0, bits & 0x7FFFFFFF, ~bits)
     else:
+        # One NaN spoils the whole row in TensorRT, in no way that can be relied on.
+        x = np.where(np.isnan(x).any(-1, keepdims=True), -np.inf, x)
         descending = -x
-    if k == 1 and not np.isnan(descending).any():
+    if k == 1:
         indices = descending.argmin(-1, keepdims=True)
     else:
         indices = descending.argsort(-1, kind="stable")[..., :k]

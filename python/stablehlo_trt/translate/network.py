@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from jaxlib.mlir import ir
 
+from stablehlo_trt.dialects import trt as ops
 from stablehlo_trt.dialects.accessors import DYNAMIC, body_of, shape_of
 from stablehlo_trt.elements import Array, dtype_of
 from stablehlo_trt.errors import CompileError
@@ -119,7 +120,8 @@ class Network:
         if is_precomputed(op):
             return
         name = op.operation.name
-        if name not in TRANSLATIONS or "keep_nan" in op.attributes:
+        is_erfc = isinstance(op, ops.UnaryOp) and str(ops.UnaryKind(op.kind.value)) == "erfc"
+        if name not in TRANSLATIONS or "keep_nan" in op.attributes or is_erfc:
             raise _error(
                 op, "has no layer of its own; run `convert-stablehlo-to-trt` and `trt-finalize` first"
             )
@@ -135,8 +137,8 @@ class Network:
                 self.tensors.update(zip(op.results, tensors, strict=True))
                 self.name_layers()
                 mismatches = [_mismatch(result, self.tensors[result]) for result in op.results]
-            except (AttributeError, ValueError):
-                # A layer that TensorRT refuses is None, and a shape that it cannot infer has no length.
+            except (AttributeError, RuntimeError, ValueError):
+                # A layer that TensorRT refuses is None, and reading a shape that it cannot infer raises.
                 if not errors:
                     raise
             if errors:

@@ -88,11 +88,14 @@ def collected_errors() -> Iterator[list[str]]:
 
 def explain_errors(errors: list[str]) -> str:
     """TensorRT's messages, followed by what to install if they say that it refuses the GPU."""
-    text = "\n".join(dict.fromkeys(errors)) or "it gave no reason"
+    # Without a GPU, every error is followed by one about the missing driver.
+    causes = [error for error in errors if "catchCudaError" not in error] or errors
+    text = "\n".join(dict.fromkeys(causes)) or "it gave no reason"
     if any(symptom in text.lower() for symptom in _REFUSED_GPU):
         text += (
-            f"\n{VERSION} refuses this GPU. On a data-center GPU, run `pip install 'stablehlo-trt[tensorrt]'`;"
-            " on Hopper, `pip install 'tensorrt-rtx>=1.6,<1.7'` works too."
+            f"\n{VERSION} refuses this GPU. For a data-center GPU, run "
+            "`pip install 'stablehlo-trt[tensorrt]'`; on Hopper, "
+            "`pip install 'tensorrt-rtx>=1.6,<1.7'` works too."
         )
     return text
 

@@ -1,0 +1,25 @@
+"""Fixtures that the whole suite shares."""
+
+import os
+
+import pytest
+
+# JAX would otherwise take most of the GPU's memory in each test process.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@pytest.fixture
+def gpu():
+    """Skips the test on a machine without a CUDA GPU."""
+    from stablehlo_trt.runtime.cuda import driver
+
+    if absence := driver.absence():
+        pytest.skip(f"needs a GPU: {absence}")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Runs the test on the NumPy reference, and on the engines if there is a GPU."""
+    if request.param == "cuda":
+        request.getfixturevalue("gpu")
+    return request.param
