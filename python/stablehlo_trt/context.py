@@ -7,7 +7,10 @@ import io
 from collections.abc import Sequence
 
 from jaxlib.mlir import ir, passmanager
-from jaxlib.mlir._mlir_libs import _chlo, _jax_mlir_ext, _mlirHlo, _sdy, _stablehlo
+from jaxlib.mlir._mlir_libs import _jax_mlir_ext
+
+# Not their extension modules: importing one of those first leaves its dialect module half empty, for JAX too.
+from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
 
 # Later versions store properties, which a reader without the dialect cannot load.
 _BYTECODE_VERSION = 4
@@ -17,7 +20,7 @@ _BYTECODE_VERSION = 4
 def _upstream_dialects() -> ir.DialectRegistry:
     registry = ir.DialectRegistry()
     _jax_mlir_ext.register_dialects(registry)
-    _stablehlo.register_stablehlo_passes()
+    stablehlo.register_stablehlo_passes()
     return registry
 
 
@@ -30,10 +33,10 @@ def new_context() -> ir.Context:
     context.enable_multithreading(False)
     context.append_dialect_registry(_upstream_dialects())
     context.allow_unregistered_dialects = True
-    _stablehlo.register_dialect(context)
-    _chlo.register_dialect(context)
-    _sdy.register_dialect(context)
-    _mlirHlo.register_mhlo_dialect(context)
+    stablehlo.register_dialect(context)
+    chlo.register_dialect(context)
+    sdy.register_dialect(context)
+    mhlo.register_mhlo_dialect(context)
     # jaxlib has no call that loads the vhlo and quant dialects, but this pass depends on both.
     empty = ir.Module.create(ir.Location.unknown(context))
     passmanager.PassManager.parse("builtin.module(vhlo-legalize-to-stablehlo)", context).run(empty.operation)

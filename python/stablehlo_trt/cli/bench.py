@@ -34,6 +34,7 @@ def command(
 
     executable = flags.executable(model, device, cache)
     arrays, where = _placed(executable, gather_inputs(executable.signature, inputs or [], shapes, seed))
+    layers = executable.profile(*arrays) if profile else []
     _timed(executable, arrays, warmup)
     latencies = sorted(_timed(executable, arrays, 1) for _ in range(iterations))
     rate = 1000 * iterations / _timed(executable, arrays, iterations)
@@ -43,7 +44,7 @@ def command(
         f"p95 {latencies[(95 * iterations - 1) // 100]:.3f} ms\nthroughput: {rate:.1f} calls/s"
     )
     if profile:
-        _print_layers(executable.profile(*arrays))
+        _print_layers(layers)
 
 
 def _placed(executable: Executable, arrays: Sequence[Any]) -> tuple[Sequence[Any], str]:

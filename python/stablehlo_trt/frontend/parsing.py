@@ -9,7 +9,7 @@ import zlib
 from pathlib import Path
 
 from jaxlib.mlir import ir, passmanager
-from jaxlib.mlir._mlir_libs import _stablehlo
+from jaxlib.mlir.dialects import stablehlo
 
 from stablehlo_trt.context import new_context, operations
 from stablehlo_trt.diagnostics import DiagnosedError, Diagnostic, diagnosed, from_core
@@ -53,7 +53,7 @@ def parse(content: str | bytes, name: str) -> ir.Module:
     name = name.encode(errors="replace").decode()
     module = _parse_text(content, name) if isinstance(content, str) else _parse_bytecode(content, name)
     if any(op.operation.name.startswith("vhlo.") for op in module.body.operations):
-        upgrade = f"vhlo-to-version{{target={_stablehlo.get_current_version()}}},vhlo-legalize-to-stablehlo"
+        upgrade = f"vhlo-to-version{{target={stablehlo.get_current_version()}}},vhlo-legalize-to-stablehlo"
         with diagnosed():
             passmanager.PassManager.parse(f"builtin.module({upgrade})", module.context).run(module.operation)
     return module

@@ -81,7 +81,7 @@ def freeze_arguments(program: Program, frozen: Mapping[int, tuple[str, Array]]) 
     for index, (_, value) in used.items():
         attribute = resources[index] if index in resources else dense_attribute(value, context)
         entry.arguments[index].replace_all_uses_with(
-            constant(entry, attribute, entry.arguments[index].location)
+            constant(entry, attribute, ir.Location.name(frozen[index][0], context=context))
         )
     rebind_arguments(entry, [index for index in range(len(entry.arguments)) if index not in frozen])
 

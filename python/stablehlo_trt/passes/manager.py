@@ -91,13 +91,7 @@ class PassManager:
     def _check(self, step: Step) -> None:
         if step.name in PYTHON_PASSES:
             PYTHON_PASSES[step.name].keywords(step)
-        elif step.name in _core_passes():
-            options = _core_passes()[step.name].options
-            # A pipeline lists no options, and checks them when it runs.
-            for name in step.parsed_options().keys() - options.keys() if options else ():
-                known = ", ".join(options)
-                raise CompileError(f"the pass '{step.name}' has no option '{name}'; its options: {known}")
-        elif upstream_pass(str(step), new_context()) is None:
+        elif not _in_core(step) and upstream_pass(str(step), new_context()) is None:
             close = difflib.get_close_matches(step.name, [each.name for each in self.passes()], n=1)
             hint = f"did you mean '{close[0]}'?" if close else "`stablehlo-trt-opt --list-passes` lists them"
             raise CompileError(f"unknown pass '{step.name}'; {hint}")

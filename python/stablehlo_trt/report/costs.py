@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from jaxlib.mlir import ir
-from jaxlib.mlir._mlir_libs import _stablehlo
+from jaxlib.mlir.dialects import stablehlo
 
 from stablehlo_trt.elements import dtype_of
 
@@ -33,12 +33,12 @@ def flops(op: ir.Operation) -> int:
     operand, results = _shape(op.operands[0].type), math.prod(_shape(op.results[0].type))
     match kind:
         case "dot_general":
-            numbers = _stablehlo.DotDimensionNumbers(op.attributes["dot_dimension_numbers"])
+            numbers = stablehlo.DotDimensionNumbers(op.attributes["dot_dimension_numbers"])
             return 2 * results * math.prod(operand[axis] for axis in numbers.lhs_contracting_dimensions)
         case "convolution" | "dynamic_conv":
             kernel, features = _shape(op.operands[1].type), 0
             if "dimension_numbers" in op.attributes:
-                numbers = _stablehlo.ConvDimensionNumbers(op.attributes["dimension_numbers"])
+                numbers = stablehlo.ConvDimensionNumbers(op.attributes["dimension_numbers"])
                 features = numbers.kernel_output_feature_dimension
             return 2 * results * math.prod(kernel) // max(kernel[features], 1)
         case "matrix_multiply":

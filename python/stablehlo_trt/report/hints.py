@@ -10,7 +10,7 @@ FAILED_BUILD = (
 
 # The first pattern that occurs in "op name, types, reason" gives the hint.
 _HINTS = {
-    r"xla[-_](ops|locations)|forced|requested": "Remove it from xla_ops or xla_locations.",
+    r"the options leave": "Remove it from xla_ops or xla_locations.",
     r"minimum segment": "Lower min_segment_size to build an engine for it.",
     r"^stablehlo\.fft": "Multiply by real DFT matrices if it is short, or do it outside the model.",
     r"^stablehlo\.(cholesky|triangular_solve)|@(lapack|cu(solver|blas))_": (
