@@ -44,7 +44,7 @@ _OTHERS: dict[str, Any] = {
     "ui2": ml_dtypes.uint2,
     "ui4": ml_dtypes.uint4,
 }
-_DTYPES = {name: np.dtype(dtype) for name, dtype in (_VIEWABLE | _OTHERS).items()}
+_DTYPES: dict[str, np.dtype[Any]] = {name: np.dtype(dtype) for name, dtype in (_VIEWABLE | _OTHERS).items()}
 _SPELLINGS = {dtype: name for name, dtype in _DTYPES.items()}
 _RESOURCE = re.compile(r'dense_resource<("(?:[^"\\]|\\.)*"|[^>]*)>')
 

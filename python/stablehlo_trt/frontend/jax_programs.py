@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxlib.mlir import ir
 
@@ -72,7 +73,7 @@ def _restore_arguments(program: Program, avals: Sequence[Any], kept: Iterable[in
 
 
 def _type_of(aval: Any, context: ir.Context) -> ir.Type:
-    if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+    if jnp.issubdtype(aval.dtype, jax.dtypes.prng_key):
         aval = jax.eval_shape(jax.random.key_data, jax.ShapeDtypeStruct(aval.shape, aval.dtype))
     shape = tuple(-1 if jax.export.is_symbolic_dim(size) else size for size in aval.shape)
     return ir.Type.parse(tensor_spelling(shape, aval.dtype), context)

@@ -6,11 +6,12 @@ import functools
 import inspect
 import threading
 import types
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, overload
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from stablehlo_trt import compiler
@@ -78,7 +79,7 @@ class Jitted:
         self._weight_names = {
             i: weight_name(path[1:]) for i, (path, leaf) in enumerate(paths) if _is_weight(leaf)
         }
-        self._compiled: dict[Hashable, _Compiled] = {}
+        self._compiled: dict[Any, _Compiled] = {}
         self._lock = threading.Lock()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -131,7 +132,7 @@ class Jitted:
             return self._compiled[key]
 
     def _apply(self, model_leaves: list[Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        function, *leading = self._model.unflatten(model_leaves)
+        function, *leading = jax.tree.unflatten(self._model, model_leaves)
         return function(*leading, *args, **kwargs)
 
     def _compile(self, fixed: dict[Any, Any], avals: Sequence[Any], tree: Any) -> _Compiled:
@@ -172,7 +173,7 @@ def _lower(traced: Any, device: str) -> Any:
 
 
 def _is_weight(leaf: object) -> bool:
-    return isinstance(leaf, np.ndarray | jax.Array) and jax.dtypes.issubdtype(leaf.dtype, np.floating)
+    return isinstance(leaf, np.ndarray | jax.Array) and jnp.issubdtype(leaf.dtype, np.floating)
 
 
 def _leaf_names(tree: Any) -> list[str]:

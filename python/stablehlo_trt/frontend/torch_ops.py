@@ -53,9 +53,9 @@ def _widened(x: jax.Array) -> jax.Array:
     return x.astype(jnp.promote_types(x.dtype, np.float32))
 
 
-def _arange(*bounds: Any, dtype: Any, **_: Any) -> jax.Array:
+def _arange(start: Any, end: Any = None, step: Any = None, *, dtype: Any, **_: Any) -> jax.Array:
     # torchax's refuses a dynamic length.
-    return jnp.arange(*bounds, dtype=numpy_dtype(dtype))
+    return jnp.arange(start, end, step, dtype=numpy_dtype(dtype))
 
 
 def _gelu(x: jax.Array, *, approximate: str = "none") -> jax.Array:
