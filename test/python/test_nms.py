@@ -144,7 +144,6 @@ def test_the_batch_may_be_symbolic(device):
     arrays, options = DETECTIONS["shared boxes"]
     specs = jax.export.symbolic_args_specs(arrays, "batch, ...")
     exported = jax.export.export(jax.jit(partial(ops.combined_nms, **options)))(*specs)
-    assert 'stablehlo.composite "stablehlo_trt.combined_nms"' in exported.mlir_module()
     executable = strt.compile(exported, max_batch=3, fallback=False, device=device, cache=False)
     assert_same(executable(*arrays), detect(*arrays, **options))
 
@@ -152,6 +151,12 @@ def test_the_batch_may_be_symbolic(device):
 BOXES, SCORES = scene(5)
 COMBINED = partial(ops.combined_nms, boxes=BOXES, scores=SCORES, max_per_class=2, max_total=2)
 MULTICLASS = partial(ops.multiclass_nms, boxes=BOXES, scores=SCORES, keep_top_k=2)
+
+
+def test_each_function_is_one_composite():
+    for function in (COMBINED, MULTICLASS, partial(ops.nms_mask, BOXES)):
+        text = jax.jit(function).lower().as_text()
+        assert f'stablehlo.composite "stablehlo_trt.{function.func.__name__}"' in text
 
 
 @pytest.mark.parametrize(

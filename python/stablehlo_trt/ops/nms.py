@@ -1,8 +1,8 @@
 """Non-maximum suppression, with results of fixed size."""
 
 import math
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -118,12 +118,26 @@ def _detector_outputs(boxes: object, scores: object) -> tuple[jax.Array, jax.Arr
     return boxes[:, :, None] if boxes.ndim == 3 else boxes, scores
 
 
-@partial(lax.composite, name="stablehlo_trt.nms_mask")
+def _composite(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def decorate(decomposition: Callable[..., Any]) -> Callable[..., Any]:
+        composite = lax.composite(decomposition, name=f"stablehlo_trt.{name}")
+
+        def call(*arrays: jax.Array, **attributes: Any) -> Any:
+            # JAX (0.10 and 0.11) makes an invalid composite from operands with symbolic dimensions.
+            symbolic = any(jax.export.is_symbolic_dim(size) for array in arrays for size in array.shape)
+            return (decomposition if symbolic else composite)(*arrays, **attributes)
+
+        return call
+
+    return decorate
+
+
+@_composite("nms_mask")
 def _mask(boxes: jax.Array, *, iou_threshold: float) -> jax.Array:
     return keep_in_order(boxes, iou_threshold)
 
 
-@partial(lax.composite, name="stablehlo_trt.combined_nms")
+@_composite("combined_nms")
 def _combined(
     boxes: jax.Array,
     scores: jax.Array,
@@ -138,7 +152,7 @@ def _combined(
     return tuple(found._replace(boxes=found.boxes.clip(0, 1)) if clip_boxes else found)
 
 
-@partial(lax.composite, name="stablehlo_trt.multiclass_nms")
+@_composite("multiclass_nms")
 def _multiclass(
     boxes: jax.Array,
     scores: jax.Array,
