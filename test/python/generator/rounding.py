@@ -102,6 +102,19 @@ def _bind(equation, operands):
         return [_widen(x) for x in jax.tree.leaves(equation.primitive.bind(*operands, **parameters))]
 
 
+def _convolve(equation, x, kernel):
+    """XLA may compute a grouped convolution as a dense one, which spreads a NaN to the other groups."""
+
+    def reaches(places, weights):
+        return _bind(equation, [places.astype(np.float64), weights.astype(np.float64)])[0] > 0
+
+    (result,) = _bind(equation, [np.where(np.isfinite(x), x, 0), kernel])
+    for infinity in (np.inf, -np.inf):
+        reached = reaches(x == infinity, kernel > 0) | reaches(x == -infinity, kernel < 0)
+        result = result + np.where(reached, infinity, 0)
+    return np.where(reaches(np.isnan(x), kernel != 0), np.nan, result)
+
+
 class _Run:
     def __init__(self, index, x64, traces):
         self.rng, self.x64, self.traces = np.random.default_rng(index), x64, traces
@@ -150,7 +163,10 @@ class _Run:
         eps, largest = float(info.eps), float(info.max)
         if name in _RELATIVE | _ABSOLUTE and name != "rem":
             operands = [operands[0] * (1 + eps * self.signs(operands[0].shape)), *operands[1:]]
-        result, *others = _bind(equation, operands)
+        if name == "conv_general_dilated":
+            result, others = _convolve(equation, *operands), []
+        else:
+            result, *others = _bind(equation, operands)
 
         def on(change):
             finite = [
