@@ -5,7 +5,7 @@ include "mlir/Pass/PassBase.td"
 class ModulePass<string name> : Pass<name, "::mlir::ModuleOp">;
 
 def Partition : ModulePass<"partition"> {
-  let summary = "Splits the entry function into segments for TensorRT and for XLA";
+  let summary = "Splits the entry function into segments for TensorRT and for XLA, honouring the lists xla-ops and xla-locations";
   let description = [{
     Tries the conversion on each op of `@main`, and leaves to XLA those that it
     refuses, with the reason in `trt.fallback`. Each op then goes to the earliest
@@ -54,7 +54,11 @@ def Raise : ModulePass<"trt-raise"> {
     and tiling, for which TensorRT has fused kernels. Results may differ by
     rounding. A pattern whose intermediate values are used elsewhere stays as it
     is. Expects the form that `trt-sink-layout` leaves.
+
+    TensorRT's f32 attention always rounds to TF32, so products that must be
+    exact are not raised.
   }];
+  let options = [Option<"highestPrecision", "highest-precision", "bool", "false", "Takes every f32 product as exact">];
 }
 
 def FoldIntoWeights : ModulePass<"trt-fold-into-weights"> {

@@ -137,8 +137,8 @@ Outcome print(std::string_view generic, bool locations) {
 std::vector<std::string> declaredOps() {
   Session session(/*withDialects=*/true);
   std::vector<std::string> names;
-  for (StringRef dialect : {"stablehlo", "chlo"})
-    for (RegisteredOperationName name : session.context.getRegisteredOperationsByDialect(dialect))
+  for (RegisteredOperationName name : session.context.getRegisteredOperations())
+    if (isa<stablehlo::StableHLODialect, chlo::CHLODialect>(name.getDialect()))
       names.push_back(name.getStringRef().str());
   return names;
 }

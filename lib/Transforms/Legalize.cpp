@@ -1,6 +1,8 @@
 // The trt-legalize pass.
 
 #include "Rewriting.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 
 namespace mlir::trt {
 
@@ -110,6 +112,9 @@ struct Legalize : impl::LegalizeBase<Legalize> {
           !llvm::all_of(function.front().without_terminator(), isLayer))
         continue;
       expandBackwards(function.front());
+      IRRewriter rewriter(&getContext());
+      DominanceInfo dominance;
+      eliminateCommonSubExpressions(rewriter, dominance, function);
       separateResults(function);
     }
   }

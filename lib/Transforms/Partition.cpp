@@ -1,5 +1,6 @@
 // Outlines the segments of a Plan into functions, and makes @main call them in order.
 
+#include "Locations.h"
 #include "Plan.h"
 #include "mlir/IR/IRMapping.h"
 #include "stablehlo-trt/Conversion/StableHLOToTRT.h"
@@ -18,26 +19,6 @@ bool holdsLayers(Operation *op) {
       ->walk([](Operation *inner) {
         return isa_and_nonnull<TRTDialect>(inner->getDialect()) ? WalkResult::interrupt()
                                                                 : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
-/// Whether `location`, or a caller in it, is in the file or at the file:line `wanted`, or in a scope so
-/// named.
-bool isAt(Location location, StringRef wanted) {
-  return location
-      ->walk([&](Location part) {
-        bool matches = false;
-        if (auto place = dyn_cast<FileLineColRange>(part)) {
-          std::string file = "/" + place.getFilename().str(),
-                      line = file + ":" + std::to_string(place.getStartLine());
-          std::string suffix = "/" + wanted.str();
-          matches = StringRef(file).ends_with(suffix) || StringRef(line).ends_with(suffix) ||
-                    StringRef(line + ":" + std::to_string(place.getStartColumn())).ends_with(suffix);
-        } else if (auto name = dyn_cast<NameLoc>(part)) {
-          matches = name.getName().getValue().contains(wanted);
-        }
-        return matches ? WalkResult::interrupt() : WalkResult::advance();
       })
       .wasInterrupted();
 }

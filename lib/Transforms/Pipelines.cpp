@@ -10,6 +10,10 @@ namespace {
 #define GEN_PASS_REGISTRATION
 #include "stablehlo-trt/Passes.h.inc"
 
+struct OptimizeOptions : PassPipelineOptions<OptimizeOptions> {
+  Option<bool> highestPrecision{*this, "highest-precision", llvm::cl::desc("Never rounds f32 to TF32")};
+};
+
 struct FinalizeOptions : PassPipelineOptions<FinalizeOptions> {
   Option<bool> assumeFinite{*this, "assume-finite", llvm::cl::desc("Adds no NaN guards")};
   Option<bool> f16Accumulation{*this, "f16-accumulation",
@@ -21,11 +25,11 @@ void cleanUp(OpPassManager &passes) {
   passes.addPass(createCSEPass());
 }
 
-void optimize(OpPassManager &passes) {
+void optimize(OpPassManager &passes, const OptimizeOptions &options) {
   cleanUp(passes);
   passes.addPass(createSinkLayout());
   cleanUp(passes);
-  passes.addPass(createRaise());
+  passes.addPass(createRaise({options.highestPrecision}));
   passes.addPass(createFoldIntoWeights());
   passes.addPass(createSinkLayout());
   cleanUp(passes);
@@ -36,7 +40,6 @@ void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createWidenAccumulation({options.f16Accumulation}));
   cleanUp(passes);
   passes.addPass(createLegalize());
-  passes.addPass(createCSEPass());
   passes.addPass(createMarkPrecomputed());
 }
 
@@ -47,8 +50,9 @@ void registerPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
   registerSymbolDCEPass();
-  PassPipelineRegistration<>("trt-optimize", "Simplifies layouts, raises whole layers and folds into weights",
-                             optimize);
+  PassPipelineRegistration<OptimizeOptions>(
+      "trt-optimize",
+      "Simplifies layouts, raises whole layers and folds into weights; takes highest-precision", optimize);
   PassPipelineRegistration<FinalizeOptions>(
       "trt-finalize",
       "Adds guards and leaves one op for each layer; takes assume-finite and f16-accumulation", finalize);

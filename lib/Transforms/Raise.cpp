@@ -144,19 +144,6 @@ LogicalResult raiseResize(ReshapeOp op, PatternRewriter &rewriter) {
   return replaceWith(rewriter, b, op, b.create<ResizeOp>(op.getType(), image));
 }
 
-struct Raise : impl::RaiseBase<Raise> {
-  void runOnOperation() override {
-    // Each group matches what the groups before it leave.
-    for (auto add : {addNormalizationPatterns, addActivationPatterns, addAttentionPatterns}) {
-      RewritePatternSet patterns(&getContext());
-      add(patterns);
-      rewriteGreedily(getOperation(), std::move(patterns));
-    }
-  }
-};
-
-} // namespace
-
 void addActivationPatterns(RewritePatternSet &patterns) {
   patterns.add(raiseRelu)
       .add(raiseSigmoid)
@@ -167,4 +154,24 @@ void addActivationPatterns(RewritePatternSet &patterns) {
       .add(raiseResize);
 }
 
+struct Raise : impl::RaiseBase<Raise> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (highestPrecision)
+      getOperation().walk([](MatrixMultiplyOp op) {
+        if (elementOf(op).isF32() &&
+            (elementOf(stripCasts(op.getLhs())).isF32() || elementOf(stripCasts(op.getRhs())).isF32()))
+          op.setPrecision(Precision::EXACT);
+      });
+    // Each group matches what the groups before it leave.
+    for (auto add : {addNormalizationPatterns, addActivationPatterns, addAttentionPatterns}) {
+      RewritePatternSet patterns(&getContext());
+      add(patterns);
+      rewriteGreedily(getOperation(), std::move(patterns));
+    }
+  }
+};
+
+} // namespace
 } // namespace mlir::trt

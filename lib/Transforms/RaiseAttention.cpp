@@ -64,9 +64,8 @@ public:
                     sizes[queryLabel].is(sizes[keyLabel]) &&
                     isCausalMask(masks[0].test, masks[0].isInverted, queryLabel, keyLabel);
     Value mask = isCausal ? Value() : buildMask(b, q, {batch, heads, rows, {keyLabel}});
-    Precision precision = std::max(output.getPrecision(), scores.getPrecision());
-    Value attended =
-        b.create<AttentionOp>(q, k, v, mask, isCausal, element.isF32() ? precision : Precision::WIDE);
+
+    Value attended = b.create<AttentionOp>(q, k, v, mask, isCausal, Precision::NATIVE);
     Axes labels = join({batch, heads, rows, widthLabel});
     return Labelled(b.reshape(attended, sizesOf(labels)), labels).arranged(b, result);
   }
@@ -156,10 +155,11 @@ private:
     element = elementOf(stripCasts(query.value));
     if (element != elementOf(stripCasts(key.value)) || element != elementOf(stripCasts(value.value)))
       element = Float32Type::get(element.getContext());
-    // Without a fused kernel, TensorRT would hold 16-bit scores.
+    // TensorRT rounds f32 attention to TF32. Without a fused kernel, it would hold 16-bit scores.
+    bool isExact = output.getPrecision() == Precision::EXACT || scores.getPrecision() == Precision::EXACT;
     int64_t width = extentOf(query, widthLabel);
     return width > 0 && width == extentOf(value, widthLabel) && width == extentOf(key, widthLabel) &&
-           scale <= 1 && (element.isF32() || (width % 8 == 0 && width <= 256));
+           scale <= 1 && (element.isF32() ? !isExact : width % 8 == 0 && width <= 256);
   }
 
   Shape sizesOf(ArrayRef<int64_t> labels) const {

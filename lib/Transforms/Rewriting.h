@@ -73,7 +73,6 @@ struct Product {
 /// them.
 bool isSelfContained(Operation *root, ValueRange leaves);
 
-void addActivationPatterns(RewritePatternSet &patterns);
 void addNormalizationPatterns(RewritePatternSet &patterns);
 void addAttentionPatterns(RewritePatternSet &patterns);
 

@@ -58,7 +58,8 @@ def compile_program(prepared: Program, options: Options, profiles: Profiles) -> 
     """Runs the passes that follow `prepare`, on copies of the program."""
     partitioned, report = _partition(prepared, options, profiles)
     lowered = partitioned.copy()
-    steps = ["convert-stablehlo-to-trt", "trt-optimize", *_precision_steps(options), _finalize_step(options)]
+    optimize = f"trt-optimize{{highest-precision={int(options.precision == 'highest')}}}"
+    steps = ["convert-stablehlo-to-trt", optimize, *_precision_steps(options), _finalize_step(options)]
     PassManager(",".join(steps)).run(lowered)
     return Compilation(
         prepared=prepared,

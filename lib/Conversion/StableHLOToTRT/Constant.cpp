@@ -14,7 +14,8 @@ Value lowerConstant(hlo::ConstantOp op, Lowering &b) {
     if (element != carrier)
       refuse("a named weight needs an element type that TensorRT computes in");
     Value x = b.constant(DenseResourceElementsAttr::get(type, weight.getRawHandle()));
-    x.getDefiningOp()->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+    if (Attribute magnitude = op->getAttr(magnitudeAttrName))
+      x.getDefiningOp()->setAttr(magnitudeAttrName, magnitude);
     return x;
   }
   auto elements = dyn_cast<DenseElementsAttr>(op.getValue());

@@ -58,12 +58,16 @@ Value deconvolve(Builder &b, Value x, Value kernel, const Geometry &geometry) {
   SmallVector<Axes> swapped{{0, 2}, {1}};
   for (int64_t axis : spatial)
     swapped.push_back({axis + 1});
-  Value result = b.create<DeconvolutionOp>(x, b.group(kernel, swapped), geometry.inputDilation, pre, post,
-                                           geometry.groups, geometry.precision);
+  // TensorRT cannot build a deconvolution of bf16.
+  Type element = elementOf(x), compute = element.isBF16() ? b.getF32Type() : element;
+  x = b.cast(x, compute);
+  Value result =
+      b.create<DeconvolutionOp>(x, b.cast(b.group(kernel, swapped), compute), geometry.inputDilation, pre,
+                                post, geometry.groups, geometry.precision);
   auto negated = [](ArrayRef<Size> sizes) {
     return llvm::map_to_vector(sizes, [](Size size) { return 0 - size; });
   };
-  return padSpatially(b, result, negated(cropLow), negated(cropHigh), Shape(spatial.size()));
+  return padSpatially(b, b.cast(result, element), negated(cropLow), negated(cropHigh), Shape(spatial.size()));
 }
 
 Value convolveFloats(Builder &b, Value x, Value kernel, const Geometry &geometry) {

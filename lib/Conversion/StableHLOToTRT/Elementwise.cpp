@@ -56,7 +56,7 @@ Value lowerPower(hlo::PowerOp op, Lowering &b) {
   return wrap(b, b.select(vanishes, 0, power), elementOf(op));
 }
 
-/// Keeps -0 and NaN, which TensorRT's sign turns into +0.
+/// Keeps -0, which TensorRT's sign turns into +0.
 Value lowerSign(hlo::SignOp op, Lowering &b) {
   Value x = b[op.getOperand()], sign = b.unary(UnaryKind::SIGN, x);
   return isFloat(op) ? b.select(b.greater(b.abs(x), 0), sign, x) : sign;

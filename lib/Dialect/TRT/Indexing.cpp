@@ -9,6 +9,8 @@ LogicalResult GatherOp::inferReturnTypes(MLIRContext *, MaybeLocation loc, Adapt
   int64_t axis = op.getAxisAttr().getInt();
   if (failed(checkAxes(loc, axis, rankOf(op.getInput()))))
     return failure();
+  if (input[axis] == 0 && !isEmpty(op.getIndices()))
+    return emitOptionalError(loc, "cannot read from an empty dimension");
   if (!op.getElements())
     return infer(results, join({input.take_front(axis), indices, input.drop_front(axis + 1)}),
                  elementOf(op.getInput()));
