@@ -24,6 +24,11 @@ std::pair<Labelled, Labelled> factorsOf(MatrixMultiplyOp op, ArrayRef<int64_t> l
   return axis == rankOf(op) - 1 ? std::pair(rhs, lhs) : std::pair(lhs, rhs);
 }
 
+/// A 16-bit type that holds the tensor exactly, or else f32.
+Type narrowTypeOf(const Labelled &tensor) {
+  return elementOf(elementOf(tensor.value).isF32() ? tensor.peeled().value : tensor.value);
+}
+
 class Attention {
 public:
   /// Takes operand `side` of `op` as the probabilities.
@@ -53,9 +58,7 @@ public:
           sizes[label] = size;
     Axes heads = join({sharedHeads, groupedHeads}), rows = query.has(queryLabel) ? Axes{queryLabel} : Axes();
     auto operand = [&](const Labelled &tensor, const Axes &ownHeads, const Axes &sequence) {
-      return b.cast(
-          merge(b, tensor.operand(stripCasts(tensor.value)), {batch, ownHeads, sequence, {widthLabel}}),
-          element);
+      return b.cast(merge(b, tensor.peeled(), {batch, ownHeads, sequence, {widthLabel}}), element);
     };
     Value q = b.mul(operand(query, heads, rows), scale);
     Value k = operand(key, sharedHeads, {keyLabel}), v = operand(value, sharedHeads, {keyLabel});
@@ -95,7 +98,7 @@ private:
       Attention attempt = *this;
       Value inner = op->getOperand(select ? 1 + side : side),
             other = op->getOperand(select ? 2 - side : 1 - side);
-      if (attempt.absorb(op, current.operand(other), side) &&
+      if (attempt.absorb(current, current.operand(other), side) &&
           attempt.matchScores(current.operand(inner), depth - 1)) {
         *this = attempt;
         return true;
@@ -104,11 +107,12 @@ private:
     return false;
   }
 
-  /// Takes in the op that combines the scores, its operand `side`, with `other`.
-  bool absorb(Operation *op, const Labelled &other, unsigned side) {
+  /// Takes in the op behind `combined`, which joins the scores, its operand `side`, with `other`.
+  bool absorb(const Labelled &combined, const Labelled &other, unsigned side) {
+    Operation *op = combined.value.getDefiningOp();
     std::optional<double> number = numberOf(other.value);
     if (auto select = dyn_cast<SelectOp>(op)) {
-      masks.push_back({other.operand(select.getCondition()), side == 1, number.value_or(0) * scale});
+      masks.push_back({combined.operand(select.getCondition()), side == 1, number.value_or(0) * scale});
       return masks.back().fill <= maskedScore(elementOf(select)) && masks.back().fill == masks.front().fill;
     }
     ElementwiseKind kind = cast<ElementwiseOp>(op).getKind();
@@ -152,8 +156,8 @@ private:
     if (!batch.empty() && extentOf(query, batch.back()) > 0 && extentOf(key, batch.back()) > 0)
       sharedHeads.push_back(batch.pop_back_val());
 
-    element = elementOf(stripCasts(query.value));
-    if (element != elementOf(stripCasts(key.value)) || element != elementOf(stripCasts(value.value)))
+    element = narrowTypeOf(query);
+    if (element != narrowTypeOf(key) || element != narrowTypeOf(value))
       element = Float32Type::get(element.getContext());
     // TensorRT rounds f32 attention to TF32. Without a fused kernel, it would hold 16-bit scores.
     bool isExact = output.getPrecision() == Precision::EXACT || scores.getPrecision() == Precision::EXACT;

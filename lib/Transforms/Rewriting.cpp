@@ -41,6 +41,17 @@ void expand(Product &product, Value value, Value leaf, bool isDivisor, int depth
 
 } // namespace
 
+Value stripCasts(Value value) {
+  bool isWidened = false;
+  while (auto cast = value && isFloat(value) ? value.getDefiningOp<CastOp>() : nullptr) {
+    if (!isFloat(cast.getInput()) || (isWidened && !elementOf(cast).isF32()))
+      break;
+    isWidened = !elementOf(cast.getInput()).isF32();
+    value = cast.getInput();
+  }
+  return value;
+}
+
 Product::Product(Value value, Value leaf) { expand(*this, value, leaf, false, 4); }
 
 bool Product::hasCoefficient(double expected) const {

@@ -22,13 +22,8 @@ inline LogicalResult replaceWith(PatternRewriter &rewriter, Builder &b, Operatio
   return success();
 }
 
-/// Looks through conversions between float types.
-inline Value stripCasts(Value value) {
-  while (value && isFloat(value) && value.getDefiningOp<CastOp>() &&
-         isFloat(value.getDefiningOp()->getOperand(0)))
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
-}
+/// Looks through conversions between float types, but not through a round trip, which is meant to round.
+Value stripCasts(Value value);
 
 /// The op of this `kind` that computes `value`, casts aside, or null.
 template <typename Op, typename Kind> Op matchKind(Value value, Kind kind) {

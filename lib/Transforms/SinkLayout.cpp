@@ -73,6 +73,20 @@ template <typename Op> LogicalResult sinkBelowPointwise(Op op, PatternRewriter &
   return replaceWith(rewriter, b, op, layout->redo(b, b.remake(op, operands)));
 }
 
+/// transpose(reshape(x)) -> reshape(transpose(x)), which lets transposes on both sides of the reshape meet.
+LogicalResult sinkBelowTranspose(TransposeOp op, PatternRewriter &rewriter) {
+  auto reshape = op.getInput().getDefiningOp<ReshapeOp>();
+  std::optional<Axes> kept = reshape ? keptAxes(reshape) : std::nullopt;
+  if (!kept || !reshape.getInput().getDefiningOp<TransposeOp>())
+    return failure();
+  Axes order = pick(*kept, op.getPermutation());
+  llvm::erase(order, -1);
+  Builder b(op, rewriter);
+  Value turned = b.transpose(reshape.getInput(), join({otherAxes(rankOf(reshape.getInput()), order), order}));
+  rewriter.replaceOpWithNewOp<ReshapeOp>(op, op.getType(), turned, ValueRange());
+  return success();
+}
+
 LogicalResult sinkBelowReduce(ReduceOp op, PatternRewriter &rewriter) {
   std::optional<Layout> layout = Layout::of(op.getInput());
   if (!layout)
@@ -114,6 +128,7 @@ struct SinkLayout : impl::SinkLayoutBase<SinkLayout> {
         .add(sinkBelowPointwise<ActivationOp>)
         .add(sinkBelowPointwise<SelectOp>)
         .add(sinkBelowPointwise<CastOp>)
+        .add(sinkBelowTranspose)
         .add(sinkBelowReduce)
         .add(sinkBelowSlice)
         .add(sinkBelowConcatenation);
