@@ -43,7 +43,7 @@ def read_exported(exported: jax.export.Exported) -> Program:
         )
     if exported.ordered_effects:
         raise CompileError(f"'{exported.fun_name}' has ordered effects, which only JAX itself can run")
-    program = extract_weights(parse(exported.mlir_module_serialized, exported.fun_name))
+    program = extract_weights(parse(exported.mlir_module_serialized, exported.fun_name, intact=True))
     if len(exported.platforms) > 1:
         freeze_arguments(program, {0: ("platform", np.array(_platform_index(exported.platforms), np.int32))})
     _restore_arguments(program, exported.in_avals, exported.module_kept_var_idx)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 import gzip
 import lzma
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -19,6 +21,14 @@ _BYTECODE_MAGIC = b"ML\xefR"
 _ZIP_MAGIC = b"PK\x03\x04"
 # What jaxlib calls text that it parses from memory.
 _UNNAMED = "-"
+_UNREADABLE = "cannot read this MLIR bytecode, which is damaged, cut short or newer than jaxlib"
+_TRIAL = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+sys.path[:] = sys.argv[1:]
+from stablehlo_trt.frontend.parsing import parse
+parse(sys.stdin.buffer.read(), "", intact=True).operation.get_asm(large_elements_limit=16)
+"""
 
 
 def file_content(path: Path) -> bytes:
@@ -47,8 +57,13 @@ def decode(data: bytes, name: str) -> str | bytes:
         ) from None
 
 
-def parse(content: str | bytes, name: str) -> ir.Module:
-    """A verified module in a context of its own. `name` stands for the source in locations."""
+def parse(content: str | bytes, name: str, *, intact: bool = False) -> ir.Module:
+    """A verified module in a context of its own. `name` stands for the source in locations.
+
+    `intact` says that bytecode comes straight from its writer.
+    """
+    if isinstance(content, bytes) and not intact and _kills_the_reader(content):
+        raise CompileError(f"{name}: {_UNREADABLE}: MLIR's reader crashes on it")
     # A file's name need not be valid Unicode, but a location must be.
     name = name.encode(errors="replace").decode()
     module = _parse_text(content, name) if isinstance(content, str) else _parse_bytecode(content, name)
@@ -59,17 +74,23 @@ def parse(content: str | bytes, name: str) -> ir.Module:
     return module
 
 
+def _kills_the_reader(data: bytes) -> bool:
+    """One changed byte can make MLIR's bytecode reader abort, so a child process tries it first."""
+    trial = subprocess.run(
+        [sys.executable, "-c", _TRIAL, *map(str, sys.path)], input=data, capture_output=True
+    )
+    return trial.returncode < 0
+
+
 def _parse_bytecode(data: bytes, name: str) -> ir.Module:
     try:
         with diagnosed():
             return ir.Module.parse(data, new_context())
     except DiagnosedError as error:
         reason = error.diagnostics[0].message
-    except UnicodeDecodeError:
-        reason = "it holds a name that is not text"
-    raise CompileError(
-        f"{name}: cannot read this MLIR bytecode, which is damaged, cut short or newer than jaxlib: {reason}"
-    )
+    except (ValueError, MemoryError) as error:
+        reason = str(error)
+    raise CompileError(f"{name}: {_UNREADABLE}: {reason}")
 
 
 def _parse_text(text: str, name: str) -> ir.Module:

@@ -114,6 +114,8 @@ function zoom() {
   const scale = byId("zoom").value;
   const attributes = { viewBox: `0 0 ${size.join(" ")}`, width: size[0] * scale, height: size[1] * scale };
   for (const [name, value] of Object.entries(attributes)) byId("graph").setAttribute(name, value);
+  const view = byId("graph").parentElement;
+  view.scrollLeft = (view.scrollWidth - view.clientWidth) / 2;
 }
 
 function choose(chosen) {
@@ -158,7 +160,7 @@ function listEntry(parent, index, title, lines, onclick) {
 byId("summary").textContent = report.summary;
 segments.forEach((segment, index) => {
   const count = Object.values(segment.op_counts).reduce((a, b) => a + b, 0);
-  listEntry(byId("segments"), index, `${segment.name} on ${device(segment)}`, [`${count} ops, ${segment.cost}`],
+  listEntry(byId("segments"), index, `${segment.name} on ${device(segment)}`, [`${count} op${count === 1 ? "" : "s"}, ${segment.cost}`],
     () => reveal(boxes.find((box) => box.segment === index)));
 });
 for (const { op, location, reason, hint, segment } of report.fallbacks) {

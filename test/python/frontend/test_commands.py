@@ -13,7 +13,7 @@ from stablehlo_trt.runtime import xla
 
 MLP = str(Path(__file__).parents[3] / "examples" / "mlp.mlir")
 X = np.arange(8, dtype=np.float32).reshape(2, 4) / 4
-SUBTRACT = """func.func @main(%a: tensor<?x4xf32> loc("a:0"), %b: tensor<?x4xf32> loc("b")) -> tensor<?x4xf32> {
+SUBTRACT = """func.func @main(%a: tensor<?x4xf32> loc("a:0"), %b: tensor<?x4xf32> loc("b"))->tensor<?x4xf32> {
   %difference = stablehlo.subtract %a, %b : tensor<?x4xf32>
   return %difference : tensor<?x4xf32>
 }
@@ -136,7 +136,8 @@ def test_opt_reports_unmet_and_unexpected_diagnostics(command):
 
 
 def test_opt_reads_standard_input_without_loading_jax_or_tensorrt():
-    script = "import sys, stablehlo_trt.cli.opt as opt; opt.main(); print({'jax', 'tensorrt_rtx'} & set(sys.modules))"
+    script = "import sys, stablehlo_trt.cli.opt as opt; opt.main()\n"
+    script += "print({'jax', 'tensorrt_rtx'} & set(sys.modules))"
     words = [
         "--pass-pipeline=builtin.module(prepare)",
         "--convert-stablehlo-to-trt",

@@ -12,6 +12,7 @@ from jaxlib.mlir.dialects import stablehlo
 import stablehlo_trt as strt
 from stablehlo_trt.context import operations
 from stablehlo_trt.elements import constant_value, dense_attribute
+from stablehlo_trt.frontend.parsing import parse
 from stablehlo_trt.frontend.weights import text_with_weights
 from stablehlo_trt.locations import describe
 from stablehlo_trt.program import embed_weights, new_context, weight_constants
@@ -43,8 +44,15 @@ def portable(text):
 
 @pytest.mark.parametrize(
     "convert",
-    [str, str.encode, portable, strt.read, lambda text: strt.read(text).to_bytecode()]
-    + [lambda text: strt.read(text).module, lambda text: "\ufeff" + text.replace("\n", "\r\n")],
+    [
+        str,
+        str.encode,
+        portable,
+        strt.read,
+        lambda text: strt.read(text).to_bytecode(),
+        lambda text: strt.read(text).module,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    ],
     ids=["text", "bytes", "portable", "program", "bytecode", "module", "windows"],
 )
 def test_every_form_in_memory_reads_alike(convert):
@@ -91,7 +99,20 @@ def test_bytecode_cut_anywhere_is_refused():
     data = portable(NEGATE)
     for length in range(4, len(data), 7):
         with pytest.raises(strt.CompileError, match="damaged, cut short"):
-            strt.read(data[:length])
+            parse(data[:length], "cut", intact=True)
+
+
+def test_bytecode_that_aborts_mlirs_reader_is_refused():
+    with pytest.raises(strt.CompileError, match="damaged, cut short"):
+        strt.read(portable(NEGATE).replace(b"vhlo", b"v\xfflo"))
+
+
+def test_bytecode_with_an_impossible_count_is_refused():
+    # A well-formed header, then sections whose table of strings claims 2**62 entries.
+    count = b"\x00" + (2**62).to_bytes(8, "little")
+    sections = b"\x00\x13" + count + b"".join(bytes([kind, 1]) for kind in (1, 2, 3, 4))
+    with pytest.raises(strt.CompileError, match="damaged, cut short"):
+        strt.read(b"ML\xefR\x09MLIR\x00" + sections)
 
 
 def test_large_constants_become_views_and_the_module_stays():
