@@ -106,3 +106,53 @@ def MarkPrecomputed : ModulePass<"trt-mark-precomputed"> {
     such as a large broadcast or a dequantization, are left to TensorRT.
   }];
 }
+
+def LowerPrecision : ModulePass<"trt-lower-precision"> {
+  let summary = "Converts f32 ops to f16 or bf16 where that is safe, but for those in the list pins";
+  let description = [{
+    Products, convolutions and attention take 16-bit operands and ask for `wide`
+    sums. Another op follows only if its operands are rounded already or are
+    known to be moderate, and it cannot overflow. So sums, softmax, `exp`,
+    squares and divisions stay in f32, and so does the way from an argument or a
+    large constant to a norm. Signatures and loop-carried values keep their types.
+
+    `trt.magnitude` on a weight, or on an expression of constants, says whether
+    it fits. Expects the form that `trt-optimize` leaves.
+  }];
+  let options = [
+    Option<"type", "type", "std::string", "\"f16\"", "f16 or bf16">,
+    ListOption<"pins", "pins", "std::string", "Names or locations of ops to keep in f32">,
+  ];
+}
+
+def RequestRanges : ModulePass<"trt-request-ranges"> {
+  let summary = "Marks the tensors whose ranges trt-quantize needs";
+  let description = [{
+    Each gets a `trt.identity` with the attribute `trt.range`, to which
+    calibration gives a value. Ranges pass through reshapes, transposes and max
+    pooling, and bounded activations have their own.
+  }];
+}
+
+def Quantize : ModulePass<"trt-quantize"> {
+  let summary = "Rounds the operands of products and convolutions to 8 bits, but for those in the list pins";
+  let description = [{
+    Each operand becomes `dequantize(quantize(x))`, which TensorRT fuses into an
+    8-bit kernel. Weights get a scale for each output channel, as an expression
+    of the weight. Other tensors get one scale, from their `trt.range`.
+  }];
+  let options = [
+    Option<"type", "type", "std::string", "\"int8\"", "int8 or fp8">,
+    Option<"weightsOnly", "weights-only", "bool", "false", "Quantizes constants only, which needs no ranges">,
+    ListOption<"pins", "pins", "std::string", "Names or locations of ops to leave alone">,
+  ];
+}
+
+def RaiseQuantization : ModulePass<"trt-raise-quantization"> {
+  let summary = "Recognizes symmetric 8-bit quantization in its arithmetic form";
+  let description = [{
+    `clamp(round(x / s), -128, 127) * s`, and 8-bit constants times a scale,
+    become `trt.quantize` and `trt.dequantize`. With a zero point, which TensorRT
+    lacks, the arithmetic stays as it is.
+  }];
+}

@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Any
 from stablehlo_trt.errors import ArtifactError, CompileError, Error, InputError
 
 if TYPE_CHECKING:
-    from stablehlo_trt.compiler import compile, explain, lower
+    from stablehlo_trt.compiler import calibrate, compile, explain, lower
     from stablehlo_trt.frontend.jit import jit
     from stablehlo_trt.frontend.sources import read
     from stablehlo_trt.passes import PassManager, register_pass, register_pattern
+    from stablehlo_trt.precision.ranges import Ranges
     from stablehlo_trt.program import Program
     from stablehlo_trt.report import Report
     from stablehlo_trt.runtime import Executable, ShapeRange, ValueRange, load
+    from stablehlo_trt.verification import Verification, verify
 
 __all__ = [
     "ArtifactError",
@@ -29,9 +31,12 @@ __all__ = [
     "InputError",
     "PassManager",
     "Program",
+    "Ranges",
     "Report",
     "ShapeRange",
     "ValueRange",
+    "Verification",
+    "calibrate",
     "compile",
     "explain",
     "jit",
@@ -40,6 +45,7 @@ __all__ = [
     "read",
     "register_pass",
     "register_pattern",
+    "verify",
 ]
 
 # JAX does the same to keep XLA quiet, but too late if jaxlib is loaded first, as it is here.
@@ -47,13 +53,15 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
 
 # JAX, TensorRT and CUDA take seconds to import, so each name is loaded when it is first used.
 _HOMES = {
-    "compiler": ("compile", "explain", "lower"),
+    "compiler": ("calibrate", "compile", "explain", "lower"),
     "frontend.jit": ("jit",),
     "frontend.sources": ("read",),
     "passes": ("PassManager", "register_pass", "register_pattern"),
+    "precision.ranges": ("Ranges",),
     "program": ("Program",),
     "report": ("Report",),
     "runtime": ("Executable", "ShapeRange", "ValueRange", "load"),
+    "verification": ("Verification", "verify"),
 }
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from jaxlib.mlir import ir
@@ -13,13 +14,19 @@ from stablehlo_trt.elements import dtype_of
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.frontend.signature import argument_attributes, set_argument_attributes
 from stablehlo_trt.frontend.sources import read
-from stablehlo_trt.options import Compilation, Options
+from stablehlo_trt.options import CALIBRATED, Compilation, Options
 from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.syntax import list_option
+from stablehlo_trt.precision import conversion
+from stablehlo_trt.precision.calibration import measure_ranges, requests_in
+from stablehlo_trt.precision.constants import fingerprint
+from stablehlo_trt.precision.ranges import Ranges
 from stablehlo_trt.program import Program, weight_constants
 from stablehlo_trt.report import Report, analyze
 from stablehlo_trt.runtime import Executable, ValueRange
+from stablehlo_trt.runtime.devices import choose_device
 from stablehlo_trt.runtime.refinement import size_arguments
+from stablehlo_trt.runtime.signature import signature_of
 
 Profiles = Sequence[Sequence[Any]]
 
@@ -33,34 +40,48 @@ def compile(
     a list of such lists. `device` is "cuda", "cpu" (a NumPy reference of TensorRT's layers) or "auto".
     The other options are `precision`, `fallback`, `max_batch`, `min_segment_size`, `xla_ops`,
     `xla_locations`, `assume_finite`, `f16_accumulation`, `optimization_level`, `workspace_limit`,
-    `refittable` and `passes`.
+    `refittable`, `passes`, `f32_ops`, `f32_locations`, `calibration`, `calibration_method`,
+    `calibration_percentile` and `ranges`.
     """
-    prepared, chosen, profiles = _front_end(source, shapes, options)
+    prepared, chosen, profiles = front_end(source, shapes, options)
     for op, name in weight_constants(prepared.module):
         if name not in prepared.weights:
             raise error_at(
                 op, f"the weight '{name}' has no data: export the program without eliding constants"
             )
+    conversion.check_gpu(chosen.precision, choose_device(device))
+    chosen = with_ranges(prepared, chosen, profiles, options.get("calibration"))
     return _build(prepared, chosen, profiles, device, cache)
 
 
 def lower(source: object, *, shapes: Any = None, **options: Any) -> Program:
     """Runs every pass that `compile` runs, with the same options, and builds nothing."""
-    return compile_program(*_front_end(source, shapes, options)).lowered
+    prepared, chosen, profiles = front_end(source, shapes, options)
+    chosen = with_ranges(prepared, chosen, profiles, options.get("calibration"))
+    return compile_program(prepared, chosen, profiles).lowered
+
+
+def calibrate(source: object, batches: Iterable[Any], *, shapes: Any = None, **options: Any) -> Ranges:
+    """Measures the ranges that the precisions "int8" and "fp8" need, on the CPU, and builds nothing.
+
+    A batch has an array for each argument: in a tuple, by name, or alone. The options are `compile`'s.
+    """
+    prepared, chosen, profiles = front_end(source, shapes, {**options, "precision": "int8"})
+    return Ranges(with_ranges(prepared, chosen, profiles, batches).ranges or {}, model=fingerprint(prepared))
 
 
 def explain(source: object, *, shapes: Any = None, **options: Any) -> Report:
     """Says what `compile` would run in TensorRT and what on XLA, and builds nothing."""
-    return _partition(*_front_end(source, shapes, options))[1]
+    return _partition(*front_end(source, shapes, options))[1]
 
 
 def compile_program(prepared: Program, options: Options, profiles: Profiles) -> Compilation:
     """Runs the passes that follow `prepare`, on copies of the program."""
     partitioned, report = _partition(prepared, options, profiles)
     lowered = partitioned.copy()
-    optimize = f"trt-optimize{{highest-precision={int(options.precision == 'highest')}}}"
-    steps = ["convert-stablehlo-to-trt", optimize, *_precision_steps(options), _finalize_step(options)]
-    PassManager(",".join(steps)).run(lowered)
+    conversion.optimize(lowered, options)
+    conversion.lower_precision(lowered, options)
+    PassManager(_finalize_step(options)).run(lowered)
     return Compilation(
         prepared=prepared,
         partitioned=partitioned,
@@ -75,7 +96,7 @@ def _build(prepared: Program, options: Options, profiles: Profiles, device: str,
     return runtime.compile_executable(prepared, options, profiles, device, cache)
 
 
-def _front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:
+def front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:
     options = Options.from_keywords(keywords)
     # Made first, so that a misspelled pass is refused before a large model is read.
     PassManager(",".join(options.passes))
@@ -108,9 +129,33 @@ def _partition_step(options: Options) -> str:
     return f"partition{{{' '.join(given)}}}"
 
 
-def _precision_steps(options: Options) -> list[str]:
-    """The passes that convert the optimized program to `options.precision`."""
-    return []
+def with_ranges(
+    prepared: Program, options: Options, profiles: Profiles, batches: object, *, partly: bool = False
+) -> Options:
+    """Options whose ranges are those given, and else measured. With `partly`, spare ones are no error."""
+    if options.precision not in CALIBRATED:
+        return options
+    given = options.ranges
+    if given is None and batches is None:
+        raise CompileError(
+            f"precision '{options.precision}' needs the ranges of activations: pass calibration= with batches "
+            "of sample inputs, or ranges=; 'int8_weights' needs neither"
+        )
+    if isinstance(given, Ranges) and given.model not in (None, model := fingerprint(prepared)):
+        raise CompileError(
+            f"ranges: they are from another model: its weights have the fingerprint {given.model}, but this "
+            f"program's have {model}; calibrate again, or pass dict(ranges) to use them anyway"
+        )
+    marked = _partition(prepared, options, profiles)[0]
+    conversion.optimize(marked, options)
+    names = requests_in(marked)
+    if not partly and (spare := [name for name in given or () if name not in names]):
+        raise CompileError(
+            f"ranges: the program has no tensor {conversion.listed(spare)}: they may be from another model; "
+            f"it has {conversion.listed(names) or 'none that needs a range'}"
+        )
+    measured = {} if batches is None else measure_ranges(marked, signature_of(prepared), batches, options)
+    return dataclasses.replace(options, ranges=measured | dict(given or {}))
 
 
 def _finalize_step(options: Options) -> str:

@@ -5,22 +5,26 @@ from __future__ import annotations
 import dataclasses
 import difflib
 import numbers
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from stablehlo_trt.errors import CompileError
+from stablehlo_trt.precision.ranges import Ranges
 
 if TYPE_CHECKING:
     from stablehlo_trt.program import Program
     from stablehlo_trt.report import Report
 
-PRECISIONS = (None, "highest")
+PRECISIONS = (None, "highest", "f16", "bf16", "int8", "fp8", "int8_weights")
+CALIBRATED = ("int8", "fp8")
+_METHODS = ("max", "percentile", "entropy")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Every keyword of `compile` but `shapes`, `device` and `cache`; docs/api.md describes them.
+    """Every keyword of `compile` but `shapes`, `device`, `cache` and `calibration`; docs/api.md describes them.
 
     `Options(**json.loads(json.dumps(dataclasses.asdict(options))))` equals `options`.
     """
@@ -37,6 +41,12 @@ class Options:
     workspace_limit: int | None = None
     refittable: bool = False
     passes: tuple[str, ...] = ()
+    f32_ops: tuple[str, ...] = ()
+    f32_locations: tuple[str, ...] = ()
+    calibration_method: str = "max"
+    calibration_percentile: float = 99.99
+    ranges: Mapping[str, float] | None = dataclasses.field(default=None, hash=False)
+    """Once the front end has run, a `dict` that includes what calibration measured."""
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
@@ -48,17 +58,36 @@ class Options:
         self._normalize_integer("min_segment_size", 0, 2**31 - 1)
         self._normalize_integer("optimization_level", 0, 5)
         self._normalize_integer("workspace_limit", 0, 2**63 - 1)
-        for name in ("xla_ops", "xla_locations", "passes"):
+        for name in ("xla_ops", "xla_locations", "passes", "f32_ops", "f32_locations"):
             self._normalize_strings(name)
+        self._normalize_quantization()
 
     @classmethod
     def from_keywords(cls, keywords: dict[str, Any]) -> Options:
-        known = [field.name for field in dataclasses.fields(cls)]
+        known = [field.name for field in dataclasses.fields(cls)] + ["calibration"]
         for name in keywords.keys() - known:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean '{close[0]}'?" if close else f"the options are {', '.join(known)}"
             raise CompileError(f"unknown option '{name}'; {hint}")
-        return cls(**keywords)
+        for name in ("calibration", "ranges"):
+            if keywords.get(name) is not None and keywords.get("precision") not in CALIBRATED:
+                given = keywords.get("precision")
+                raise CompileError(f"option '{name}' is for the precision 'int8' or 'fp8', not {given!r}")
+        return cls(**{name: value for name, value in keywords.items() if name != "calibration"})
+
+    def _normalize_quantization(self) -> None:
+        if self.calibration_method not in _METHODS:
+            expected = "one of " + ", ".join(map(repr, _METHODS))
+            raise _invalid("calibration_method", self.calibration_method, expected)
+        percentile: Any = self.calibration_percentile
+        if not (isinstance(percentile, numbers.Real) and 0 < float(percentile) <= 100):
+            raise _invalid("calibration_percentile", percentile, "a number above 0 and up to 100")
+        object.__setattr__(self, "calibration_percentile", float(percentile))
+        ranges: Any = self.ranges
+        if isinstance(ranges, str | os.PathLike):
+            object.__setattr__(self, "ranges", Ranges.load(ranges))
+        elif ranges is not None and not isinstance(ranges, Ranges):
+            object.__setattr__(self, "ranges", dict(Ranges(ranges)))
 
     def _normalize_integer(self, name: str, lowest: int, highest: int) -> None:
         value = getattr(self, name)

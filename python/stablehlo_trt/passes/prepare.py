@@ -9,6 +9,7 @@ from stablehlo_trt.context import inline_block, operations, replace
 from stablehlo_trt.elements import dense_attribute, dtype_of, stored_value
 from stablehlo_trt.passes.chlo import decompose_chlo, recover_chlo
 from stablehlo_trt.passes.inlining import inline_calls
+from stablehlo_trt.passes.quantization import expand_quantization
 from stablehlo_trt.passes.registry import register_pass
 from stablehlo_trt.passes.sharding import drop_sharding
 from stablehlo_trt.passes.tuples import flatten_tuples
@@ -35,8 +36,7 @@ def prepare(program: Program, *, keep_composites: bool = False) -> None:
     run_upstream(module, "symbol-dce")
     inline_calls(program)
     run_upstream(module, "symbol-dce")
-    if "!quant." in module.operation.get_asm(large_elements_limit=0, assume_verified=True):
-        run_upstream(module, "stablehlo-legalize-quantized-op-to-qdq", "stablehlo-legalize-quant-to-math")
+    expand_quantization(program)
     decompose_chlo(module)
     flatten_tuples(program)
     _take_constant_branches(module)

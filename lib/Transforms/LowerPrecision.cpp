@@ -1,0 +1,267 @@
+// The trt-lower-precision pass.
+
+#include "Pins.h"
+#include "Rewriting.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::trt {
+
+#define GEN_PASS_DEF_LOWERPRECISION
+#include "stablehlo-trt/Passes.h.inc"
+
+namespace {
+
+using Kind = ElementwiseKind;
+
+/// Adding more than this would round away the other operand, and multiplying by more could overflow.
+constexpr double moderateLimit = 16;
+
+bool isF32(Value value) { return isa<RankedTensorType>(value.getType()) && elementOf(value).isF32(); }
+
+bool movesData(Operation *op) {
+  return isa<ReshapeOp, TransposeOp, BroadcastOp, ShuffleOp, SliceOp, ConcatenationOp, ResizeOp, GatherOp,
+             ScatterOp, IdentityOp>(op);
+}
+
+/// Whether each element that `op` gives is one of its operands', or says something about them.
+bool onlyChooses(Operation *op) {
+  return TypeSwitch<Operation *, bool>(op)
+      .Case<SelectOp, TopKOp, DimOp>([](auto) { return true; })
+      .Case(
+          [](ElementwiseOp binary) { return binary.getKind() == Kind::MAX || binary.getKind() == Kind::MIN; })
+      .Case([](ReduceOp reduce) {
+        return reduce.getKind() == ReduceKind::MAX || reduce.getKind() == ReduceKind::MIN;
+      })
+      .Case([](PoolingOp pooling) { return pooling.getKind() == PoolingKind::MAX; })
+      .Default(movesData);
+}
+
+/// The largest finite magnitude in a constant expression. One that nobody has measured counts as 1.
+double magnitudeOf(Value constant) {
+  Operation *op = constant.getDefiningOp();
+  if (auto measured = op->getAttrOfType<FloatAttr>(magnitudeAttrName))
+    return measured.getValueAsDouble();
+  if (std::optional<double> number = numberOf(constant))
+    return std::isfinite(*number) ? std::abs(*number) : 0;
+  auto elements = op->getAttrOfType<DenseFPElementsAttr>("value");
+  if (!elements)
+    return movesData(op) ? magnitudeOf(op->getOperand(0)) : 1;
+  double largest = 0;
+  for (const APFloat &element : elements)
+    if (element.isFinite())
+      largest = std::max(largest, std::abs(element.convertToDouble()));
+  return largest;
+}
+
+/// Visits ops in order. A converted op is followed by a cast back to f32, which the next one skips.
+class Narrowing {
+public:
+  explicit Narrowing(FloatType type)
+      : type(type), largest(APFloat::getLargest(type.getFloatSemantics()).convertToDouble()),
+        smallest(APFloat::getSmallestNormalized(type.getFloatSemantics()).convertToDouble()) {}
+
+  void visit(Operation *op, bool isPinned) {
+    if (op->getNumRegions() || op->getNumResults() == 0 || isa<ReinterpretOp>(op))
+      return;
+    // TensorRT must see the quantization of a weight, so that is not folded into a constant.
+    if (!isa<QuantizeOp, DequantizeOp>(op) &&
+        llvm::all_of(op->getOperands(), [&](Value operand) { return constants.contains(operand); })) {
+      constants.insert(op->result_begin(), op->result_end());
+      return;
+    }
+    bool isBounded = !isPinned && givesModerateValues(op);
+    Value result = op->getResult(0);
+    if (!isPinned && llvm::any_of(op->getOperands(), isF32) && shouldNarrow(op)) {
+      if (auto attention = dyn_cast<AttentionOp>(op))
+        tameMask(attention);
+      askForWideSums(op);
+      result = convert(op);
+    }
+    if (isBounded)
+      bounded.insert(result);
+  }
+
+  /// narrow(move(x)) -> move(narrow(x)), which moves half the bytes. Users must come first.
+  void narrowEarly(Operation *op) {
+    auto narrows = [&](Operation *user) {
+      return isa<CastOp>(user) && elementOf(user->getResult(0)) == type;
+    };
+    if (!isa<ReshapeOp, TransposeOp, BroadcastOp, ResizeOp>(op) || !isF32(op->getResult(0)) ||
+        op->use_empty() || constants.contains(op->getResult(0)) || !llvm::all_of(op->getUsers(), narrows))
+      return;
+    op->setOperand(0, narrow(op->getOperand(0)));
+    op->getResult(0).setType(typeOf(op->getResult(0)).clone(type));
+  }
+
+private:
+  bool isConstantUpTo(Value value, double limit) const {
+    if (!constants.contains(value))
+      return false;
+    double magnitude = magnitudeOf(value);
+    return magnitude == 0 || (magnitude >= smallest && magnitude <= limit);
+  }
+  bool isModerate(Value value) const {
+    return bounded.contains(value) || isConstantUpTo(value, moderateLimit);
+  }
+
+  template <typename Predicate> static bool allF32(ValueRange values, Predicate holds) {
+    return llvm::all_of(values, [&](Value value) { return !isF32(value) || holds(value); });
+  }
+
+  bool givesModerateValues(Operation *op) const {
+    auto moderate = [&](Value value) { return isModerate(value); };
+    return TypeSwitch<Operation *, bool>(op)
+        .Case<SoftmaxOp, RMSNormalizationOp>([](auto) { return true; })
+        .Case([&](NormalizationOp norm) { return moderate(norm.getScale()) && moderate(norm.getBias()); })
+        .Case([](CastOp cast) { return isBool(cast.getInput()); })
+        .Case([](UnaryOp unary) {
+          return llvm::is_contained({UnaryKind::SIN, UnaryKind::COS, UnaryKind::ERF, UnaryKind::ERFC},
+                                    unary.getKind());
+        })
+        .Case([](ActivationOp activation) {
+          return llvm::is_contained({ActivationKind::SIGMOID, ActivationKind::TANH, ActivationKind::SOFTSIGN},
+                                    activation.getKind());
+        })
+        .Default([&](Operation *) { return onlyChooses(op) && allF32(op->getOperands(), moderate); });
+  }
+
+  /// Whether `op` is as safe in 16 bits as its operands are.
+  bool isSafe(Operation *op) const {
+    return TypeSwitch<Operation *, bool>(op)
+        .Case<ActivationOp, PoolingOp, NormalizationOp, RMSNormalizationOp>([](auto) { return true; })
+        .Case([](UnaryOp unary) {
+          return !llvm::is_contained({UnaryKind::EXP, UnaryKind::LOG, UnaryKind::RECIP, UnaryKind::SINH,
+                                      UnaryKind::COSH, UnaryKind::TAN, UnaryKind::ATANH},
+                                     unary.getKind());
+        })
+        .Case([&](ElementwiseOp binary) {
+          if (binary.getKind() == Kind::PROD)
+            return isModerate(binary.getLhs()) || isModerate(binary.getRhs());
+          if (binary.getKind() == Kind::DIV)
+            return std::abs(numberOf(binary.getRhs()).value_or(0)) >= 1;
+          return binary.getKind() != Kind::POW && binary.getKind() != Kind::FLOOR_DIV;
+        })
+        .Default(onlyChooses);
+  }
+
+  bool shouldNarrowProduct(Operation *op) const {
+    if (auto product = dyn_cast<MatrixMultiplyOp>(op)) {
+      // An outer product gains nothing, and is how positions become angles.
+      if (extentsOf(product.getLhs()).take_back(2)[!product.getTransposeLhs()] == 1)
+        return false;
+    }
+    // TensorRT cannot build this one.
+    if (isa<DeconvolutionOp>(op) && type.isBF16())
+      return false;
+    auto precision = op->getAttrOfType<PrecisionAttr>("precision");
+    auto fits = [&](Value operand) {
+      if (operand.getDefiningOp<DequantizeOp>())
+        return false;
+      return !constants.contains(operand) || isConstantUpTo(operand, largest);
+    };
+    ValueRange factors = op->getOperands().take_front(isa<AttentionOp>(op) ? 3 : 2);
+    Value bias = isa<ConvolutionOp>(op) ? cast<ConvolutionOp>(op).getBias() : Value();
+    return !(precision && precision.getValue() == Precision::EXACT) && allF32(factors, fits) &&
+           !(bias && constants.contains(bias) && magnitudeOf(bias) > 4 * moderateLimit);
+  }
+
+  bool shouldNarrow(Operation *op) const {
+    if (isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp>(op))
+      return shouldNarrowProduct(op);
+    // 448 is the largest code.
+    if (isa<QuantizeOp, DequantizeOp>(op))
+      return isConstantUpTo(op->getOperand(1), largest / 448);
+    if (isa<GatherOp>(op) && isConstantUpTo(op->getOperand(0), moderateLimit))
+      return rankOf(op->getOperand(0)) > 1; // An embedding.
+    bool keepsMagnitudes = onlyChooses(op);
+    auto isNarrow = [&](Value operand) { return rounded.contains(operand); };
+    auto mayBeRounded = [&](Value operand) {
+      return isNarrow(operand) || isModerate(operand) ||
+             (keepsMagnitudes && isConstantUpTo(operand, largest));
+    };
+    return isSafe(op) && llvm::any_of(op->getOperands(), isNarrow) && allF32(op->getOperands(), mayBeRounded);
+  }
+
+  /// Shifts each row of a mask so that its maximum is 0, after which -1e30 can become -1e4. In f32 such a
+  /// mask absorbs the scores, so a query that sees nothing attends evenly: here it becomes 0, which does too.
+  void tameMask(AttentionOp op) {
+    Value mask = op.getMask();
+    if (!mask || isBool(mask) || rounded.contains(mask) || isConstantUpTo(mask, largest))
+      return;
+    Builder b(op.getLoc(), op);
+    Value peak = b.reduce(ReduceKind::MAX, mask, 3, /*keepNan=*/false);
+    op.getMaskMutable().assign(b.max(b.sub(mask, peak), -1e4));
+    op.getQueryMutable().assign(b.mul(narrow(op.getQuery()), b.cast(b.greater(peak, -1e9), type)));
+  }
+
+  /// Casts between a product and two dequantized operands would keep TensorRT from its 8-bit kernels.
+  static void askForWideSums(Operation *op) {
+    auto isDequantized = [](Value operand) { return stripCasts(operand).getDefiningOp<DequantizeOp>(); };
+    TypeSwitch<Operation *>(op).Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp>(
+        [&](auto product) {
+          bool isQuantized = isDequantized(op->getOperand(0)) && isDequantized(op->getOperand(1));
+          product.setPrecision(isQuantized ? Precision::NATIVE : Precision::WIDE);
+        });
+  }
+
+  /// The cast is next to the value, so that a loop does not repeat it.
+  Value narrow(Value value) const {
+    Builder b(value.getLoc(), value.getContext());
+    b.setInsertionPointAfterValue(value);
+    return b.cast(value, type);
+  }
+
+  /// Returns what takes the place of the first result.
+  Value convert(Operation *op) {
+    for (OpOperand &operand : op->getOpOperands())
+      if (isF32(operand.get()))
+        operand.set(narrow(operand.get()));
+    Value result = op->getResult(0);
+    if (!isF32(result))
+      return result;
+    RankedTensorType wide = typeOf(result);
+    result.setType(wide.clone(type));
+    OpBuilder b(op->getContext());
+    b.setInsertionPointAfter(op);
+    auto restored = b.create<CastOp>(op->getLoc(), wide, result);
+    result.replaceAllUsesExcept(restored, restored);
+    rounded.insert(restored);
+    return restored;
+  }
+
+  FloatType type;
+  double largest, smallest;
+  /// Values that depend on constants alone, that hold 16 bits in f32, and that are known to be moderate.
+  DenseSet<Value> constants, rounded, bounded;
+};
+
+struct LowerPrecision : impl::LowerPrecisionBase<LowerPrecision> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (type != "f16" && type != "bf16") {
+      getOperation().emitError("expected the type f16 or bf16, got '") << type << "'";
+      return signalPassFailure();
+    }
+    OpBuilder b(&getContext());
+    Narrowing narrowing(type == "f16" ? b.getF16Type() : b.getBF16Type());
+    SmallVector<Operation *> ops;
+    getOperation().walk([&](Operation *op) {
+      if (isa_and_nonnull<TRTDialect>(op->getDialect()))
+        ops.push_back(op);
+    });
+    for (const std::string &pin : pins)
+      if (llvm::none_of(ops, [&](Operation *op) { return isPinned(op, pin); }))
+        mlir::emitWarning(getOperation().getLoc(), "no op in an engine matches the pin '") << pin << "'";
+
+    for (Operation *op : ops)
+      narrowing.visit(op, isPinned(op, *pins));
+    for (Operation *op : llvm::reverse(ops)) {
+      narrowing.narrowEarly(op);
+      op->removeAttr(magnitudeAttrName);
+    }
+  }
+};
+
+} // namespace
+} // namespace mlir::trt

@@ -1,0 +1,204 @@
+// The trt-request-ranges and trt-quantize passes.
+
+#include "Pins.h"
+#include "Rewriting.h"
+
+namespace mlir::trt {
+
+#define GEN_PASS_DEF_REQUESTRANGES
+#define GEN_PASS_DEF_QUANTIZE
+#include "stablehlo-trt/Passes.h.inc"
+
+namespace {
+
+/// On a `trt.identity`: first what its value needs a range for, then the largest magnitude to represent.
+constexpr StringLiteral rangeAttrName = "trt.range";
+/// Keeps the scale of a channel of zeros positive, in f16 too.
+constexpr double smallestScale = 0x1p-20;
+
+bool isQuantizable(Operation *op) {
+  if (!isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op))
+    return false;
+  auto product = dyn_cast<MatrixMultiplyOp>(op);
+  bool isOuter = product && extentsOf(product.getLhs()).take_back(2)[!product.getTransposeLhs()] == 1;
+  auto precision = op->getAttrOfType<PrecisionAttr>("precision");
+  return !isOuter && !(precision && precision.getValue() == Precision::EXACT) &&
+         !llvm::any_of(op->getOperands(), isEmpty) && !isConstantExpression(op->getResult(0));
+}
+
+/// The factors of a product. For a convolution plus a skip connection, that connection: TensorRT then adds
+/// in the convolution's kernel.
+SmallVector<OpOperand *> operandsToQuantize(Operation *op) {
+  SmallVector<OpOperand *> operands;
+  if (isQuantizable(op))
+    operands = {&op->getOpOperand(0), &op->getOpOperand(1)};
+  auto sum = dyn_cast<ElementwiseOp>(op);
+  for (unsigned side = 0; sum && sum.getKind() == ElementwiseKind::SUM && side < 2 && operands.empty();
+       ++side) {
+    auto branch = op->getOperand(side).getDefiningOp<ConvolutionOp>();
+    Value skip = op->getOperand(1 - side);
+    if (branch && branch->hasOneUse() && isQuantizable(branch) && skip.getType() == branch.getType() &&
+        !isConstantExpression(skip))
+      operands = {&op->getOpOperand(1 - side)};
+  }
+  llvm::erase_if(operands, [](OpOperand *operand) { return operand->get().getDefiningOp<DequantizeOp>(); });
+  return operands;
+}
+
+/// Goes back through the ops that keep a range.
+Value originOf(Value value) {
+  while (Operation *op = value.getDefiningOp()) {
+    auto pooling = dyn_cast<PoolingOp>(op);
+    if (!isa<ReshapeOp, TransposeOp, BroadcastOp, ResizeOp>(op) &&
+        !(pooling && pooling.getKind() == PoolingKind::MAX))
+      break;
+    value = op->getOperand(0);
+  }
+  return value;
+}
+
+/// The bounds that a value has whatever the data: those of a sigmoid, or of a clamp such as ReLU6.
+std::pair<double, double> boundsOf(Value value) {
+  auto is = [&](auto kind) { return static_cast<bool>(argumentOf(value, kind)); };
+  if (is(ActivationKind::SIGMOID) || value.getDefiningOp<SoftmaxOp>())
+    return {0, 1};
+  if (is(ActivationKind::TANH) || is(ActivationKind::SOFTSIGN))
+    return {-1, 1};
+  if (Value x = argumentOf(value, ActivationKind::RELU))
+    return {0, std::max(boundsOf(x).second, 0.0)};
+  if (auto [x, floor] = splitConstant(match(value, ElementwiseKind::MAX)); x)
+    return {floor, std::max(boundsOf(x).second, floor)};
+  if (auto [x, ceiling] = splitConstant(match(value, ElementwiseKind::MIN)); x)
+    return {std::min(boundsOf(x).first, ceiling), ceiling};
+  return {-HUGE_VAL, HUGE_VAL};
+}
+
+std::optional<double> rangeOf(Value value) {
+  Value origin = originOf(value);
+  if (auto request = origin.getDefiningOp<IdentityOp>())
+    if (auto given = request->getAttrOfType<FloatAttr>(rangeAttrName))
+      return given.getValueAsDouble();
+  auto [low, high] = boundsOf(origin);
+  double range = std::max(-low, high);
+  // A clamp that is wider than ReLU6 guards against outliers, and says little about the usual values.
+  return range <= 8 ? std::optional(range) : std::nullopt;
+}
+
+bool isRequest(Operation *op) { return isa_and_nonnull<IdentityOp>(op) && op->hasAttr(rangeAttrName); }
+
+struct RequestRanges : impl::RequestRangesBase<RequestRanges> {
+  static StringRef roleOf(OpOperand &operand) {
+    if (isa<ElementwiseOp>(operand.getOwner()))
+      return "skip";
+    unsigned side = operand.getOperandNumber();
+    return isConstantExpression(operand.getOwner()->getOperand(1 - side)) ? "input" : side ? "rhs" : "lhs";
+  }
+
+  void runOnOperation() override {
+    int64_t count = 0;
+    getOperation().walk([&](Operation *op) {
+      for (OpOperand *operand : operandsToQuantize(op)) {
+        Value origin = originOf(operand->get());
+        if (isConstantExpression(origin) || rangeOf(origin) || isRequest(origin.getDefiningOp()))
+          continue;
+        OpBuilder b(&getContext());
+        b.setInsertionPointAfterValue(origin);
+        auto request = b.create<IdentityOp>(op->getLoc(), origin);
+        request->setAttr(rangeAttrName,
+                         b.getDictionaryAttr({b.getNamedAttr("order", b.getI64IntegerAttr(count++)),
+                                              b.getNamedAttr("role", b.getStringAttr(roleOf(*operand)))}));
+        origin.replaceAllUsesExcept(request, request);
+      }
+    });
+  }
+};
+
+/// The dimension of a weight along which the product's outputs differ.
+std::optional<int64_t> channelAxis(OpOperand &weight) {
+  bool isSecond = weight.getOperandNumber() == 1;
+  if (auto product = dyn_cast<MatrixMultiplyOp>(weight.getOwner()))
+    return rankOf(weight.get()) - (isSecond ? 1 + product.getTransposeRhs() : 2 - product.getTransposeLhs());
+  return isSecond ? std::optional<int64_t>(isa<DeconvolutionOp>(weight.getOwner())) : std::nullopt;
+}
+
+/// TensorRT has fp8 kernels only for plain convolutions whose channels are multiples of 16.
+bool lacksFp8Kernel(Operation *op) {
+  if (isa<ElementwiseOp>(op))
+    return llvm::any_of(op->getOperands(), [](Value operand) {
+      return operand.getDefiningOp<ConvolutionOp>() && lacksFp8Kernel(operand.getDefiningOp());
+    });
+  auto convolution = dyn_cast<ConvolutionOp>(op);
+  if (!convolution)
+    return isa<DeconvolutionOp>(op);
+  ArrayRef<int64_t> kernel = extentsOf(convolution.getKernel());
+  return convolution.getGroups() != 1 || kernel.size() != 4 || kernel[0] % 16 || kernel[1] % 16;
+}
+
+struct Quantize : impl::QuantizeBase<Quantize> {
+  using Base::Base;
+
+  bool isFp8() const { return type == "fp8"; }
+
+  /// x -> dequantize(quantize(x)), where `range` is the f32 magnitude that gets the largest code.
+  void roundTrip(Builder &b, OpOperand &operand, Value range, std::optional<int64_t> axis = {}) const {
+    Value x = operand.get();
+    Value scale = b.binary(ElementwiseKind::MAX, b.div(range, isFp8() ? 448 : 127), smallestScale);
+    scale = b.cast(scale, elementOf(x));
+    Type code = isFp8() ? Type(b.getType<Float8E4M3FNType>()) : b.getI8Type();
+    IntegerAttr along = axis ? b.getI64IntegerAttr(*axis) : nullptr;
+    Value codes = b.create<QuantizeOp>(typeOf(x).clone(code), x, scale, along);
+    operand.set(b.create<DequantizeOp>(x.getType(), codes, scale, along));
+  }
+
+  void quantizeWeight(Builder &b, OpOperand &weight) const {
+    std::optional<int64_t> axis = channelAxis(weight);
+    Value x = b.cast(weight.get(), b.getF32Type());
+    Axes others = axis ? otherAxes(rankOf(x), *axis) : axisRange(0, rankOf(x));
+    roundTrip(b, weight, b.squeeze(b.reduce(ReduceKind::MAX, b.abs(x), others, false), others), axis);
+  }
+
+  LogicalResult quantizeOperands(Operation *op) const {
+    Builder b(op->getLoc(), op);
+    for (OpOperand *operand : operandsToQuantize(op)) {
+      Value x = operand->get();
+      if (isConstantExpression(x) && typeOf(x).hasStaticShape()) {
+        quantizeWeight(b, *operand);
+      } else if (!weightsOnly) {
+        std::optional<double> range = rangeOf(x);
+        if (!range)
+          return op->emitError("cannot quantize operand ")
+                 << operand->getOperandNumber() << ": it has no range";
+        roundTrip(b, *operand, b.scalar(b.getF32Type(), *range));
+      }
+    }
+    if (!weightsOnly && isQuantizable(op))
+      op->removeAttr("precision");
+    return success();
+  }
+
+  void runOnOperation() override {
+    if (type != "int8" && !isFp8()) {
+      getOperation().emitError("expected the type int8 or fp8, got '") << type << "'";
+      return signalPassFailure();
+    }
+    getOperation().walk([&](Operation *op) {
+      // A skip connection is left alone with the convolution that it would be fused into.
+      bool followsPin =
+          isa<ElementwiseOp>(op) && llvm::any_of(op->getOperands(), [&](Value operand) {
+            return operand.getDefiningOp<ConvolutionOp>() && isPinned(operand.getDefiningOp(), *pins);
+          });
+      if (!followsPin && !isPinned(op, *pins) && !(isFp8() && lacksFp8Kernel(op)) &&
+          failed(quantizeOperands(op)))
+        signalPassFailure();
+    });
+    getOperation().walk([](IdentityOp op) {
+      if (isRequest(op)) {
+        op.replaceAllUsesWith(op.getInput());
+        op.erase();
+      }
+    });
+  }
+};
+
+} // namespace
+} // namespace mlir::trt

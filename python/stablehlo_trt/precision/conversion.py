@@ -1,0 +1,85 @@
+"""Takes a partitioned program to optimized `trt` ops in the precision that the options ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from jaxlib.mlir import ir
+
+from stablehlo_trt.context import operations
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.options import CALIBRATED, Options
+from stablehlo_trt.passes import PassManager
+from stablehlo_trt.passes.syntax import list_option
+from stablehlo_trt.precision.calibration import RANGE, requests_in
+from stablehlo_trt.precision.constants import measure_constants
+from stablehlo_trt.program import Program
+
+_LOWEST_CAPABILITY = {"bf16": (8, 0), "fp8": (8, 9)}
+
+
+def optimize(program: Program, options: Options) -> None:
+    """Converts to the `trt` dialect, and marks the tensors that need ranges."""
+    _mark_pinned_ops(program, options.f32_ops)
+    steps = [
+        "convert-stablehlo-to-trt",
+        f"trt-optimize{{highest-precision={int(options.precision == 'highest')}}}",
+        "trt-raise-quantization",
+        *["trt-request-ranges"] * (options.precision in CALIBRATED),
+    ]
+    PassManager(",".join(steps)).run(program)
+
+
+def lower_precision(program: Program, options: Options) -> None:
+    """Converts what `optimize` leaves. Around 8-bit products, the rest of the program goes to f16."""
+    if options.precision in (None, "highest"):
+        return
+    pins = [*options.f32_ops, *options.f32_locations]
+    pinned = f" pins={list_option(pins)}" if pins else ""
+    if options.precision in CALIBRATED:
+        _set_ranges(program, options.ranges or {})
+        PassManager(f"trt-quantize{{type={options.precision}{pinned}}},cse").run(program)
+    elif options.precision == "int8_weights":
+        PassManager(f"trt-quantize{{weights-only=1{pinned}}},cse").run(program)
+    measure_constants(program)
+    type = "bf16" if options.precision == "bf16" else "f16"
+    PassManager(f"trt-lower-precision{{type={type}{pinned}}}").run(program)
+
+
+def check_gpu(precision: str | None, device: str) -> None:
+    """Refuses a precision that the GPU "cuda:N" has no hardware for."""
+    if device == "cpu" or precision not in _LOWEST_CAPABILITY:
+        return
+
+    from cuda.core import Device
+
+    gpu, (major, minor) = Device(int(device.removeprefix("cuda:"))), _LOWEST_CAPABILITY[precision]
+    actual = tuple(gpu.compute_capability)
+    if actual < (major, minor):
+        raise CompileError(
+            f"precision '{precision}' needs a GPU of compute capability {major}.{minor} or more, but the "
+            f"{gpu.name} has {actual[0]}.{actual[1]}; try '{'int8' if precision == 'fp8' else 'f16'}'"
+        )
+
+
+def _mark_pinned_ops(program: Program, names: tuple[str, ...]) -> None:
+    """Conversion keeps an op's location but not its name, so the name goes into the location."""
+    for op in operations(program.module, *names) if names else ():
+        op.location = ir.Location.name(f"{op.name}:", op.location, op.context)
+
+
+def _set_ranges(program: Program, ranges: Mapping[str, float]) -> None:
+    requests = requests_in(program)
+    if missing := [name for name in requests if name not in ranges]:
+        raise CompileError(
+            f"ranges: there is none for {listed(missing)}: they may be from another model; "
+            "`strt.calibrate` gives a range for each name, and `calibration=` fills in those that are missing"
+        )
+    f64 = ir.F64Type.get(program.module.context)
+    for name, op in requests.items():
+        op.attributes[RANGE] = ir.FloatAttr.get(f64, ranges[name], loc=op.location)
+
+
+def listed(names: Iterable[str]) -> str:
+    quoted = [f"'{name}'" for name in names]
+    return ", ".join(quoted[:5]) + (f" and {len(quoted) - 5} more" if len(quoted) > 5 else "")
