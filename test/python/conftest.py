@@ -23,3 +23,11 @@ def device(request):
     if request.param == "cuda":
         request.getfixturevalue("gpu")
     return request.param
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Keeps the tests' engines out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STABLEHLO_TRT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -1,4 +1,4 @@
-"""Runs a plan with TensorRT and the CUDA driver alone, so that no fault of our runtime is blamed on a layer."""
+"""Runs a plan with TensorRT and the CUDA driver alone, apart from any fault in our runtime."""
 
 import contextlib
 

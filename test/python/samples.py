@@ -7,6 +7,8 @@ BF16 = np.dtype(ml_dtypes.bfloat16)
 F16, F32, I32, I64, BOOL = map(np.dtype, ("float16", "float32", "int32", "int64", "bool"))
 FLOATS = (F32, F16, BF16)
 NUMBERS = (*FLOATS, I32, I64)
+I8, I16, U8, U16, U32 = map(np.dtype, ("int8", "int16", "uint8", "uint16", "uint32"))
+INTEGERS = (I8, I16, I32, I64, U8, U16, U32)
 
 _TOLERANCES = {F32: 2e-5, F16: 4e-3, BF16: 3e-2}
 
@@ -56,3 +58,10 @@ def difference(actual, expected, tolerance=None, signed_zeros=False):
     wrong = [tuple(index.tolist()) for index in np.argwhere(~np.asarray(same))]
     shown = ", ".join(f"{list(at)}: {actual[at]} for {expected[at]}" for at in wrong[:12])
     return f"{len(wrong)} of {expected.size} differ: {shown}" if wrong else None
+
+
+def with_edges(shape, dtype=F32, seed=0):
+    """`random`, with edge values in about one place in five."""
+    generator = np.random.default_rng(seed)
+    special = generator.choice(edges(dtype), shape)
+    return np.where(generator.random(shape) < 0.2, special, random(shape, dtype, seed))

@@ -2,13 +2,28 @@
 
 import ml_dtypes
 import numpy as np
-from samples import BF16, BOOL, F16, F32, FLOATS, I32, I64, NUMBERS, edge_pairs, edges, is_float, random
+from samples import (
+    BF16,
+    BOOL,
+    F16,
+    F32,
+    FLOATS,
+    I8,
+    I32,
+    I64,
+    NUMBERS,
+    U8,
+    edge_pairs,
+    edges,
+    is_float,
+    random,
+)
 
 from layer_cases.case import Dynamic, case, constant, like, tensor
 from stablehlo_trt.dialects import trt
 from stablehlo_trt.elements import dtype_of
 
-I8, U8, FP8 = np.dtype(np.int8), np.dtype(np.uint8), np.dtype(ml_dtypes.float8_e4m3fn)
+FP8 = np.dtype(ml_dtypes.float8_e4m3fn)
 Unary, Binary = trt.UnaryKind, trt.ElementwiseKind
 
 

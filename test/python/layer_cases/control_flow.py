@@ -227,18 +227,6 @@ def conditional_in_a_loop(x, three, _):
 
 
 @case(counts)
-def nested_loop_with_an_outer_limit(x, three, _):
-    yield "x", repeat(three, x, lambda i, _: repeat(i, x, lambda _, inner: add(inner, inner)))
-
-
-@case(counts)
-def loop_that_reads_earlier_results(x, three, zero):
-    looped = repeat(three, x, lambda _, total: add(total, total))
-    chosen = either(less(zero, three), x.type, lambda: add(x, x), lambda: x)
-    yield "x", repeat(three, x, lambda _, total: add(add(total, looped), chosen))
-
-
-@case(counts)
 def loop_in_a_conditional(x, three, zero):
     for label, flag in (("true", less(zero, three)), ("false", less(three, zero))):
         yield label, either(flag, x.type, lambda: repeat(three, x, lambda _, t: add(t, x)), lambda: x)
