@@ -12,6 +12,8 @@ from jaxlib.mlir._mlir_libs import _jax_mlir_ext
 # Not their extension modules: importing one of those first leaves its dialect module half empty, for JAX too.
 from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
 
+from stablehlo_trt.booleans import with_packed_booleans
+
 # Later versions store properties, which a reader without the dialect cannot load.
 _BYTECODE_VERSION = 4
 
@@ -55,7 +57,7 @@ def generic_text(module: ir.Module) -> str:
     text: str = module.operation.get_asm(
         print_generic_op_form=True, enable_debug_info=True, assume_verified=True
     )
-    return text
+    return with_packed_booleans(text)
 
 
 def operations(root: ir.Module | ir.Operation | ir.OpView, *names: str) -> list[ir.Operation]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import stablehlo
 
+from stablehlo_trt.booleans import with_packed_booleans, with_unpacked_booleans
 from stablehlo_trt.context import new_context, operations
 from stablehlo_trt.diagnostics import DiagnosedError, Diagnostic, diagnosed, from_core
 from stablehlo_trt.errors import CompileError
@@ -97,7 +98,7 @@ def _parse_text(text: str, name: str) -> ir.Module:
     text = text.removeprefix("\ufeff").encode(errors="replace").decode()
     try:
         with diagnosed():
-            module = ir.Module.parse(text, new_context())
+            module = ir.Module.parse(with_unpacked_booleans(text), new_context())
     except DiagnosedError as error:
         if "Dialect `trt' not found" in error.diagnostics[0].message:
             return _parse_with_core(text, name)
@@ -111,7 +112,7 @@ def _parse_text(text: str, name: str) -> ir.Module:
 def _parse_with_core(text: str, name: str) -> ir.Module:
     from stablehlo_trt import _core
 
-    bytecode, found = _core.parse(text, name)
+    bytecode, found = _core.parse(with_packed_booleans(text), name)
     if bytecode is None:
         diagnostics = from_core(found)
         if any("custom op 'stablehlo." in each.message for each in diagnostics):

@@ -123,11 +123,20 @@ def _evaluate(node: Any, values: dict[Any, Any]) -> Any:
         if torch.Tag.pointwise in node.target.tags and expected.dtype.is_floating_point:
             args = [each.astype(numpy_dtype(expected.dtype)) if _is_integer(each) else each for each in args]
     try:
-        return _with_dtype_of(expected, jax_version(node.target)(*args, **kwargs))
+        with jax.enable_x64(_is_wide(node)):
+            result = jax_version(node.target)(*args, **kwargs)
+        return _with_dtype_of(expected, result)
     except Exception as error:
         raise CompileError(
             f"{_place(node)}: torchax cannot turn {node.target} into StableHLO: {error}"
         ) from error
+
+
+def _is_wide(node: Any) -> bool:
+    """Whether an op takes or gives 64-bit values. Given x64, torchax would compute some others in f64."""
+    values = (each.meta.get("val") for each in (node, *node.all_input_nodes))
+    wide = (torch.int64, torch.uint64, torch.float64, torch.complex128)
+    return any(isinstance(value, torch.Tensor) and value.dtype in wide for value in values)
 
 
 def _is_integer(value: Any) -> bool:

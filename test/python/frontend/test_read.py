@@ -151,6 +151,19 @@ def test_constants_keep_their_values(dtype, size, is_weight):
         assert value_of(again).tobytes() == array.tobytes()
 
 
+@pytest.mark.parametrize("packed", [False, True])
+def test_large_booleans_cross_to_the_core_in_either_spelling(packed):
+    mask = np.random.default_rng(0).random((3, 47)) > 0.5
+    digits = (np.packbits(mask, bitorder="little") if packed else mask).tobytes().hex()
+    program = strt.read(f"""func.func @main() -> tensor<3x47xi1> {{
+      %c = stablehlo.constant dense<"0x{digits}"> : tensor<3x47xi1>
+      return %c : tensor<3x47xi1>
+    }}""")
+    strt.PassManager("convert-stablehlo-to-trt").run(program)
+    (constant,) = operations(strt.read(str(program)).module, "trt.constant")
+    np.testing.assert_array_equal(constant_value(constant.attributes["value"], {}), mask)
+
+
 def test_a_complex_constant_stays_in_the_ir():
     array = np.arange(2048, dtype=np.complex64) * 1j
     program = strt.read(returning(array))
