@@ -41,7 +41,7 @@ def cached_build(prepared: Program, options: Options, profiles: Sequence[Profile
         partitioned = Program.from_bytecode(sections[manifest["segments"]], keyed.weights)
         stored = StoredCompilation(prepared, partitioned, options, profiles, report_in(manifest, partitioned))
         try:
-            return Build(stored, device, cache=True).complete(*engines_in(manifest, sections))
+            return Build(stored, device, cache=True).complete(engines_in(manifest, sections))
         except RefusedPlan:
             pass
 

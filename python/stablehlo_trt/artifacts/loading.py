@@ -25,13 +25,9 @@ from stablehlo_trt.errors import ArtifactError, CompileError
 from stablehlo_trt.options import Options
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.build import Build
-from stablehlo_trt.runtime.devices import RefusedPlan, choose_device, gpu_name
+from stablehlo_trt.runtime.devices import RebuildWarning, RefusedPlan, choose_device, gpu_name
 from stablehlo_trt.runtime.executable import Executable
 from stablehlo_trt.translate.tensorrt_api import VERSION
-
-
-class RebuildWarning(UserWarning):
-    """An artifact's engines do not suit this machine, so loading it takes as long as compiling."""
 
 
 @contextlib.contextmanager
@@ -52,7 +48,7 @@ def load_file(file: BinaryIO, device: str) -> Executable:
     device = choose_device(device)
     with well_formed():
         compilation = _compilation(manifest, sections)
-        engines, kernels = engines_in(manifest, sections)
+        engines = engines_in(manifest, sections)
         has_weights = bool(manifest["has_weights"])
         difference = _difference(manifest, device) if engines else None
         build = Build(compilation, device, has_weights=has_weights)
@@ -63,7 +59,7 @@ def load_file(file: BinaryIO, device: str) -> Executable:
     # Without weights there is nothing to rebuild from, so TensorRT gets the last word on the plans.
     if difference is None or not has_weights:
         try:
-            return Executable(build.complete(engines, kernels))
+            return Executable(build.complete(engines))
         except RefusedPlan as refusal:
             difference = difference or f"{VERSION} refuses its engines on this GPU"
             if not has_weights:
@@ -79,8 +75,6 @@ def _difference(manifest: dict[str, Any], device: str) -> str | None:
         return f"they were built with {manifest['tensorrt']}, and this is {VERSION}"
     if device == "cpu":
         return None
-    if manifest["gpu"] is None and manifest["options"].get("refittable"):
-        return "only engines that were built on a GPU can be refitted"
     # Engines that were built without a GPU are for any.
     if manifest["gpu"] not in (None, gpu_name(device)):
         return f"they were built for {manifest['gpu']}, and this is {gpu_name(device)}"

@@ -13,6 +13,7 @@ from stablehlo_trt.options import Compilation, Options
 from stablehlo_trt.program import Program
 from stablehlo_trt.report import Report
 from stablehlo_trt.runtime.build import Build
+from stablehlo_trt.runtime.built_engine import BuiltEngine
 from stablehlo_trt.runtime.ranges import Profile, ShapeRange, ValueRange
 from stablehlo_trt.translate import Engine
 
@@ -61,10 +62,15 @@ def profiles_from_json(profiles: Any) -> list[Profile]:
 
 def add_results(writer: Writer, build: Build) -> dict[str, Any]:
     """What building has produced: the report, and each engine with the kernels compiled for it so far."""
-    engines = []
-    for name, engine in build.current_engines().items():
-        kernels = build.loaded[name].kernels() if name in build.loaded else build.kernels.get(name, b"")
-        engines.append({**engine.to_json(), "plan": writer.add(engine.plan), "kernels": writer.add(kernels)})
+    engines = [
+        {
+            **built.engine.to_json(),
+            "plan": writer.add(built.engine.plan),
+            "kernels": writer.add(built.kernels),
+            "weights": list(map(writer.add, built.weights)),
+        }
+        for built in build.warmed_engines().values()
+    ]
     return {"report": json.loads(build.report.to_json()), "engines": engines}
 
 
@@ -72,8 +78,12 @@ def report_in(manifest: dict[str, Any], partitioned: Program) -> Report:
     return dataclasses.replace(Report.from_json(json.dumps(manifest["report"])), module=partitioned.module)
 
 
-def engines_in(manifest: dict[str, Any], sections: list[bytes]) -> tuple[dict[str, Engine], dict[str, bytes]]:
-    """The engines and their kernels, by name."""
-    records = manifest["engines"]
-    engines = {record["name"]: Engine.from_json(record, sections[record["plan"]]) for record in records}
-    return engines, {record["name"]: sections[record["kernels"]] for record in records}
+def engines_in(manifest: dict[str, Any], sections: list[bytes]) -> dict[str, BuiltEngine]:
+    return {
+        record["name"]: BuiltEngine(
+            Engine.from_json(record, sections[record["plan"]]),
+            [sections[number] for number in record["weights"]],
+            sections[record["kernels"]],
+        )
+        for record in manifest["engines"]
+    }

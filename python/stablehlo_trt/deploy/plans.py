@@ -33,7 +33,10 @@ def describe_plan(executable: Executable) -> tuple[Engine, dict[str, Any]]:
             f"only a program that is one engine can be exported, but this one has {len(build.engines)} "
             f"engines and {len(build.segments)} XLA segments{listed}"
         )
-    (engine,), (step,) = build.current_engines().values(), build.schedule.steps
+    (built,), (step,) = build.engines.values(), build.schedule.steps
+    if built.weights:
+        raise ArtifactError("a refittable engine's plan lacks its weights; compile without refittable=True")
+    engine = built.engine
     inputs = [
         {**dataclasses.asdict(binding), "argument": slot, "argument_name": build.signature.inputs[slot].name}
         for binding, slot in zip(engine.inputs, step.operands, strict=True)

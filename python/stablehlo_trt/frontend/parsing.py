@@ -95,7 +95,8 @@ def _parse_bytecode(data: bytes, name: str) -> ir.Module:
 
 
 def _parse_text(text: str, name: str) -> ir.Module:
-    text = text.removeprefix("\ufeff").encode(errors="replace").decode()
+    if not text.isascii():
+        text = text.removeprefix("\ufeff").encode(errors="replace").decode()
     try:
         with diagnosed():
             module = ir.Module.parse(with_unpacked_booleans(text), new_context())

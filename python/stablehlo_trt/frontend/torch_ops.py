@@ -74,10 +74,26 @@ def _layer_norm(
     cudnn_enable: bool = True,
 ) -> jax.Array:
     axes = tuple(range(-len(normalized_shape), 0))
-    centered = _widened(x) - _widened(x).mean(axes, keepdims=True)
+    x = _widened(x)
+    centered = x - x.mean(axes, keepdims=True)
     result = centered * jax.lax.rsqrt((centered * centered).mean(axes, keepdims=True) + eps)
     result = result if weight is None else result * weight
     return result if bias is None else result + bias
+
+
+def _group_norm(
+    x: jax.Array,
+    num_groups: int,
+    weight: jax.Array | None = None,
+    bias: jax.Array | None = None,
+    eps: float = 1e-5,
+    cudnn_enabled: bool = True,
+) -> jax.Array:
+    grouped = x.reshape(x.shape[0], num_groups, -1)
+    result = _layer_norm(grouped, grouped.shape[-1:], eps=eps).reshape(x.shape)
+    by_channel = (-1, *[1] * (x.ndim - 2))
+    result = result if weight is None else result * weight.reshape(by_channel)
+    return result if bias is None else result + bias.reshape(by_channel)
 
 
 def _attention(
@@ -113,6 +129,7 @@ def _attention(
 _OWN = {
     torch.ops.aten.arange: _arange,
     torch.ops.aten.gelu: _gelu,
+    torch.ops.aten.group_norm: _group_norm,
     torch.ops.aten.layer_norm: _layer_norm,
     torch.ops.aten.scaled_dot_product_attention: _attention,
 }

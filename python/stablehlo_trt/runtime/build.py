@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import sys
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from jaxlib.mlir.dialects import func
+
 from stablehlo_trt.elements import shape_of
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.options import Compilation
+from stablehlo_trt.runtime.built_engine import BuiltEngine
 from stablehlo_trt.runtime.calls import Call
 from stablehlo_trt.runtime.devices import FallbackWarning, gpu_name
 from stablehlo_trt.runtime.propagation import Propagation
@@ -45,10 +50,7 @@ class Build:
         self.report = compilation.report
         self.signature = signature_of(compilation.prepared, tuple(compilation.profiles))
         self.schedule = schedule_of(compilation.partitioned)
-        self.engines: dict[str, Engine] = {}
-        self.stale: set[str] = set()
-        """The engines whose plans still hold the weights from before a refit."""
-        self.kernels: Mapping[str, bytes] = {}
+        self.engines: dict[str, BuiltEngine] = {}
         self.loaded: dict[str, LoadedEngine] = {}
         self.segments: dict[str, XlaSegment] = {}
 
@@ -64,11 +66,11 @@ class Build:
         self._propagation = Propagation(compilation.partitioned, self.schedule)
         self._profiles: dict[str, list[Profile]] = {}
 
-    def complete(
-        self, engines: Mapping[str, Engine] | None = None, kernels: Mapping[str, bytes] | None = None
-    ) -> Build:
-        """Builds the engines, or takes those given, and compiles all other segments with XLA."""
-        self.kernels = kernels or {}
+    def complete(self, engines: Mapping[str, BuiltEngine | None] | None = None) -> Build:
+        """Builds the engines, and compiles the other segments with XLA.
+
+        `engines` names all that are to be engines, and has those that need no building.
+        """
         functions = self.compilation.partitioned.functions
         for_xla = [step for step in self.schedule.steps if "trt.xla" in functions[step.name].attributes]
         if self.specializes:
@@ -88,7 +90,7 @@ class Build:
                 self._add_segment(step)
                 continue
             try:
-                self._add_engine(engines[step.name] if engines else self._build_engine(step.name))
+                self._add_engine((engines or {}).get(step.name) or self._build_engine(step.name))
             except CompileError as error:
                 self._fall_back(step, error)
         return self
@@ -104,27 +106,37 @@ class Build:
             if step.name in self.engines
         )
 
-    def current_engines(self) -> dict[str, Engine]:
-        for name in sorted(self.stale):
-            self.engines[name] = self._build_engine(name)
-            self.stale.discard(name)
-        return self.engines
+    def warmed_engines(self) -> dict[str, BuiltEngine]:
+        """With the kernels that TensorRT has compiled for them by now."""
+        return self.engines | {
+            name: dataclasses.replace(self.engines[name], kernels=loaded.kernels())
+            for name, loaded in self.loaded.items()
+        }
 
-    def _build_engine(self, name: str) -> Engine:
+    def _build_engine(self, name: str) -> BuiltEngine:
+        lowered = self.compilation.lowered
+        if self.compilation.options.refittable:
+            from stablehlo_trt.runtime.weight_inputs import with_weight_inputs
+
+            function, weights = with_weight_inputs(lowered, name)
+            # Some layers take only constants. Such an engine is built again at each refit.
+            with contextlib.suppress(CompileError):
+                return BuiltEngine(self._translate(name, function, len(weights)), weights)
+        return BuiltEngine(self._translate(name, lowered.function(name), 0))
+
+    def _translate(self, name: str, function: func.FuncOp, weight_inputs: int) -> Engine:
         from stablehlo_trt.translate import BuildOptions, build_engine
 
-        options, lowered = self.compilation.options, self.compilation.lowered
-        profiles = self._profiles[name]
+        options = self.compilation.options
+        profiles = [[*profile, *[None] * weight_inputs] for profile in self._profiles[name]]
         return build_engine(
-            lowered.function(name),
-            lowered.weights,
+            function,
+            self.compilation.lowered.weights,
             profiles=profiles if any(map(any, profiles)) else (),
             options=BuildOptions(
                 tf32=options.precision != "highest",
                 optimization_level=options.optimization_level,
                 workspace_limit=options.workspace_limit,
-                # TensorRT-RTX needs a GPU for this. Without one, `load` and `refit` build again.
-                refittable=options.refittable and self.device != "cpu",
                 progress=sys.stderr is not None and sys.stderr.isatty(),
             ),
         )
@@ -138,12 +150,12 @@ class Build:
                 except InputError as error:
                     raise CompileError(f"shapes: at the {point} of profile {number}, {error}") from None
 
-    def _add_engine(self, engine: Engine) -> None:
+    def _add_engine(self, built: BuiltEngine) -> None:
         if self.device != "cpu":
             from stablehlo_trt.runtime.cuda.engine import LoadedEngine
 
-            self.loaded[engine.name] = LoadedEngine(engine, self.device, self.kernels.get(engine.name, b""))
-        self.engines[engine.name] = engine
+            self.loaded[built.engine.name] = LoadedEngine(built, self.device)
+        self.engines[built.engine.name] = built
 
     def _new_segment(self, step: Step) -> XlaSegment:
         highest = self.compilation.options.precision == "highest"

@@ -13,6 +13,10 @@ class FallbackWarning(UserWarning):
     """Something runs correctly, but not where it would be fastest."""
 
 
+class RebuildWarning(UserWarning):
+    """Engines cannot be reused, so a load or a refit takes as long as compiling."""
+
+
 class RefusedPlan(Error):
     """TensorRT does not load a plan on this GPU."""
 

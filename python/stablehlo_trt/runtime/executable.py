@@ -82,7 +82,7 @@ class Executable:
     def engines(self) -> list[Engine]:
         """The engines in the order of their calls, followed by those of the specializations now kept."""
         specialized = [engine for each in self._specializations.values() for engine in each.engines]
-        return [*self._build.current_engines().values(), *specialized]
+        return [*(built.engine for built in self._build.engines.values()), *specialized]
 
     @property
     def report(self) -> Report:

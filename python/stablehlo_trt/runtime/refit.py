@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import difflib
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,8 @@ from stablehlo_trt.errors import InputError
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.arrays import kind_of
 from stablehlo_trt.runtime.build import Build
+from stablehlo_trt.runtime.built_engine import BuiltEngine
+from stablehlo_trt.runtime.devices import RebuildWarning
 from stablehlo_trt.runtime.signature import spell
 
 NewWeights = Mapping[str, Any] | str | os.PathLike[str]
@@ -55,21 +58,24 @@ def refitted(build: Build, source: NewWeights) -> Build:
         setattr(compilation, stage, Program(program.module, program.weights | weights))
     compilation.report = build.report
     new = Build(compilation, build.device, cache=build.cache)
-    if build.device == "cpu":
-        # TensorRT refits only on a GPU. The reference needs no plans, so they wait until they are asked for.
-        new.stale = set(build.engines)
-        return new.complete(build.engines)
+    new.built_on = build.built_on
+    return new.complete(_with_new_data(build, compilation.lowered))
 
-    from stablehlo_trt.runtime.cuda.loading import refit_plan
-    from stablehlo_trt.translate import refit_weights
 
-    engines, lowered = {}, compilation.lowered
-    for name, engine in build.engines.items():
-        constants = refit_weights(lowered.function(name), lowered.weights)
-        engines[name] = dataclasses.replace(
-            engine, plan=refit_plan(engine.plan, constants, build.loaded[name].gpu)
-        )
-    return new.complete(engines, {name: loaded.kernels() for name, loaded in build.loaded.items()})
+def _with_new_data(build: Build, lowered: Program) -> dict[str, BuiltEngine | None]:
+    """None for an engine that must be built again."""
+    from stablehlo_trt.runtime.weight_inputs import weight_data
+
+    engines: dict[str, BuiltEngine | None] = {}
+    for name, built in build.warmed_engines().items():
+        # These differ if the plan holds its weights, or if it is from a release that folded them otherwise.
+        if weight_data(build.compilation.lowered, name) == list(built.weights):
+            engines[name] = dataclasses.replace(built, weights=weight_data(lowered, name))
+        else:
+            message = f"refit: @{name} cannot take its weights as inputs, so it is built again"
+            warnings.warn(message, RebuildWarning, stacklevel=4)
+            engines[name] = None
+    return engines
 
 
 def _checked(name: Any, array: Any, present: Mapping[str, Array]) -> Array:

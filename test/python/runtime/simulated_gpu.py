@@ -60,6 +60,9 @@ class Driver:
     def cuMemcpyAsync(self, target, source, size, stream):
         ctypes.memmove(target, source, size)
 
+    def cuMemcpyHtoD(self, target, data, size):
+        ctypes.memmove(target, data, size)
+
     def cuStreamBeginCapture(self, stream, mode):
         self.capture = []
 

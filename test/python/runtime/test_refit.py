@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from safetensors.numpy import save_file
 
 import stablehlo_trt as strt
 from stablehlo_trt import translate
+from stablehlo_trt.runtime import RebuildWarning
 
 X = random(4, 32)
 
@@ -35,8 +37,8 @@ def executable():
 
 
 @pytest.mark.parametrize("function", [layer, split_model])
-def test_new_weights_need_no_build(function, real_device, monkeypatch):
-    executable = built(function, real_device)
+def test_new_weights_need_no_build(function, target, monkeypatch):
+    executable = built(function, target)
     for _ in range(4):
         executable(X)
     monkeypatch.delattr(translate, "build_engine")
@@ -46,7 +48,6 @@ def test_new_weights_need_no_build(function, real_device, monkeypatch):
         assert_computes(executable(X), lambda x: function(new, x), X, tolerance=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:rebuilding")
 def test_a_partial_refit_from_safetensors_survives_saving(real_device, tmp_path):
     built(layer, "cpu").save(tmp_path / "model.strt")
     executable = strt.load(tmp_path / "model.strt", device=real_device)
@@ -56,7 +57,7 @@ def test_a_partial_refit_from_safetensors_survives_saving(real_device, tmp_path)
     executable.refit(tmp_path / "new.safetensors")
     executable.save(tmp_path / "model.strt")
     loaded = strt.load(tmp_path / "model.strt", device=real_device)
-    assert loaded.engines[0].plan != plan
+    assert loaded.engines[0].plan == plan
     assert_computes(loaded(X), lambda x: layer(parameters(0) | new, x), X)
 
 
@@ -78,6 +79,30 @@ def test_a_wrong_weight_changes_nothing(executable, fault, message):
 def test_a_file_that_is_not_safetensors_is_refused(executable):
     with pytest.raises(strt.InputError, match="as safetensors"):
         executable.refit(__file__)
+
+
+def test_an_engine_that_holds_its_weights_is_built_again(target, monkeypatch):
+    def constants_only(function, *arguments, build_engine=translate.build_engine, **options):
+        if len(function.arguments) > 1:
+            raise strt.CompileError("a layer needs a constant")
+        return build_engine(function, *arguments, **options)
+
+    monkeypatch.setattr(translate, "build_engine", constants_only)
+    executable = built(layer, target)
+    with pytest.warns(RebuildWarning, match="built again"):
+        executable.refit({name: parameters(10)[name] for name in executable.weights})
+    assert_computes(executable(X), lambda x: layer(parameters(10), x), X)
+
+
+def test_a_convolution_with_a_folded_norm_and_a_returned_weight(target):
+    def network(weights, x):
+        kernel = weights["kernel"].reshape(8, 4, 32)[..., :3]
+        y = jax.lax.conv(x[None], kernel, (1,), "SAME") * weights["scale"][:8, None]
+        return y + weights["bias"][:8, None], weights["mixer"]
+
+    executable = built(network, target)
+    executable.refit(parameters(10))
+    assert_computes(executable(X), lambda x: network(parameters(10), x), X)
 
 
 def test_refit_must_be_asked_for():

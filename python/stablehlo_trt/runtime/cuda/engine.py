@@ -5,25 +5,23 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import InputError
+from stablehlo_trt.runtime.built_engine import BuiltEngine
 from stablehlo_trt.runtime.cuda import driver
 from stablehlo_trt.runtime.cuda.driver import CudaError, api, checked
 from stablehlo_trt.runtime.cuda.graphs import Graphs
 from stablehlo_trt.runtime.cuda.loading import Plan
-from stablehlo_trt.runtime.cuda.memory import ALIGNMENT, Pool, bytes_of
+from stablehlo_trt.runtime.cuda.memory import ALIGNMENT, Block, Pool, bytes_of
 from stablehlo_trt.runtime.cuda.timeline import Timeline
 from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.runtime.signature import Shape, Values
 from stablehlo_trt.translate.tensorrt_api import collected_errors, trt
-
-if TYPE_CHECKING:
-    from stablehlo_trt.translate import Engine
 
 _KEPT_SHAPES = 256
 # Up to here, copying through fixed buffers and replaying a graph beats enqueueing the layers.
@@ -47,18 +45,21 @@ class Shaping:
 class LoadedEngine:
     """Use it with the GPU current, between `begin` and `end` of one timeline."""
 
-    def __init__(self, engine: Engine, device: str, kernels: bytes = b"", profiler: Any = None) -> None:
+    def __init__(self, built: BuiltEngine, device: str, profiler: Any = None) -> None:
         self._profiler = profiler
         self.gpu = driver.gpu_of(device)
-        self.description = engine
+        count = len(built.engine.inputs) - len(built.weights)
+        self.description = engine = replace(built.engine, inputs=built.engine.inputs[:count])
         self._names = [binding.name for binding in (*engine.inputs, *engine.outputs)]
         self._dtypes = [np.dtype(binding.dtype) for binding in (*engine.inputs, *engine.outputs)]
         self.output_dtypes = self._dtypes[len(engine.inputs) :]
         self._pool = Pool(self.gpu)
         with self.gpu:
             self.plan = Plan(engine.plan, self.gpu)
-            if kernels:
-                self.plan.add_kernels(kernels)
+            if built.kernels:
+                self.plan.add_kernels(built.kernels)
+            names = [binding.name for binding in built.engine.inputs[count:]]
+            self._weights = dict(zip(names, map(self._upload, built.weights), strict=True))
             self._scratch_size = self.plan.engine.device_memory_size_v2
             self._scratch = self._pool.take(self._scratch_size)
             self._contexts = {0: self._new_context()}
@@ -70,7 +71,7 @@ class LoadedEngine:
         self.graphs = Graphs(self.gpu, enabled=replays)
         weakref.finalize(self, _unload, self.graphs, self._contexts, self.plan).atexit = False
         self._stages = replays and self.plan.engine.num_layers >= _LAYERS_PER_COPY * len(self._names)
-        self._staging_blocks: dict[int, Any] = {}
+        self._staging_blocks: dict[int, Block] = {}
         self._shapings: Recent[Shaping] = Recent(_KEPT_SHAPES)
         self._current: dict[int, Shaping] = {}
 
@@ -79,8 +80,17 @@ class LoadedEngine:
         with self.gpu:
             return self.plan.kernels()
 
+    def _upload(self, data: bytes) -> Block:
+        block = self._pool.take(len(data))
+        checked(api.cuMemcpyHtoD(block.address, data, len(data)))
+        # The copy from pageable memory may still be under way, on the default stream.
+        checked(api.cuStreamSynchronize(0))
+        return block
+
     def _new_context(self) -> Any:
         context = self.plan.new_context()
+        for name, block in self._weights.items():
+            context.set_tensor_address(name, block.address)
         context.set_device_memory(self._scratch.address, self._scratch_size)
         if self._profiler is None:
             context.nvtx_verbosity = trt.ProfilingVerbosity.NONE

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
-from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.runtime.cuda.driver import Gpu
 from stablehlo_trt.runtime.devices import RefusedPlan
-from stablehlo_trt.translate.tensorrt_api import VERSION, collected_errors, logger, trt, weights_of
+from stablehlo_trt.translate.tensorrt_api import VERSION, collected_errors, logger, trt
 
 
 class Plan:
@@ -63,17 +61,3 @@ class Plan:
             "For a data-centre GPU, pip install 'tensorrt-rtx>=1.6,<1.7', or 'stablehlo-trt[tensorrt]' "
             "for NVIDIA's full TensorRT."
         )
-
-
-def refit_plan(plan: bytes, weights: Mapping[str, Array], gpu: Gpu) -> bytes:
-    """A copy of a plan with other weights. Those that TensorRT found no use for are skipped."""
-    if not weights:
-        return plan
-    with gpu, collected_errors() as errors:
-        loaded = Plan(plan, gpu)
-        refitter = trt.Refitter(loaded.engine, logger)
-        names = [name for name in refitter.get_all_weights() if name in weights]
-        accepted = all(refitter.set_named_weights(name, weights_of(weights[name])) for name in names)
-        if not (accepted and refitter.refit_cuda_engine()):
-            raise CompileError(f"{VERSION} cannot refit an engine: {' '.join(errors)}")
-        return bytes(loaded.engine.serialize())

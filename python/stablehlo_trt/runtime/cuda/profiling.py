@@ -61,8 +61,8 @@ def profile_call(build: Build, call: Call, profile: int, arrays: Sequence[Any]) 
     timed: Any = copy.copy(build)
     timed.segments = {name: _TimedSegment(name, segment, times) for name, segment in build.segments.items()}
     timed.loaded = {
-        name: LoadedEngine(engine.description, build.device, engine.kernels(), _Profiler(name, times))
-        for name, engine in build.loaded.items()
+        name: LoadedEngine(built, build.device, _Profiler(name, times))
+        for name, built in build.warmed_engines().items()
     }
     runner = CudaRunner(timed)
     route, runs = runner.route(call, profile), []
