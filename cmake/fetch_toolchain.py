@@ -5,6 +5,7 @@ CMake runs this before `project()`, so that `pip install .` needs neither root n
 
 import asyncio
 import hashlib
+import os
 import sys
 from pathlib import Path
 
@@ -30,7 +31,9 @@ def main() -> None:
             print(f"Installing {', '.join(PACKAGES)} into {prefix}", file=sys.stderr)
             asyncio.run(install(prefix))
             complete.touch()
-    print(prefix)
+    print(prefix, flush=True)
+    # rattler's threads outlive the installation, and can crash the interpreter's shutdown.
+    os._exit(0)
 
 
 if __name__ == "__main__":
