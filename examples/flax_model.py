@@ -21,7 +21,7 @@ class VisionTransformer(nn.Module):  # type: ignore[misc]
         x = patches.reshape(len(images), -1, self.width)
         x += self.param("positions", nn.initializers.normal(0.02), x.shape[1:])
         for _ in range(self.depth):
-            x += nn.SelfAttention(num_heads=4)(nn.LayerNorm()(x))
+            x += nn.MultiHeadAttention(num_heads=4)(nn.LayerNorm()(x))
             x += nn.Dense(self.width)(nn.gelu(nn.Dense(4 * self.width)(nn.LayerNorm()(x))))
         features = nn.LayerNorm()(x).mean(axis=1)
         return {"features": features, "logits": nn.Dense(self.classes)(features)}

@@ -94,7 +94,7 @@ def test_bad_calls_are_named(jit):
 
 def test_flax_linen(jit, programs):
     nn = pytest.importorskip("flax.linen")
-    model = nn.Sequential([nn.Dense(8), nn.LayerNorm(), nn.SelfAttention(num_heads=2), nn.gelu])
+    model = nn.Sequential([nn.Dense(8), nn.LayerNorm(), nn.MultiHeadAttention(num_heads=2), nn.gelu])
     variables = model.init(KEY, X[None])
     assert_same(jit(model.apply, params=variables, fallback=False)(X[None]), model.apply(variables, X[None]))
     assert "params.layers_0.kernel" in programs[0].weights
