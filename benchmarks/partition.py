@@ -32,16 +32,16 @@ def _measure(size: int) -> tuple[int, int, float]:
     text, times = program_text(size), []
     for _ in range(3):
         program = strt.read(text)
-        start = time.perf_counter()
+        start = time.process_time()
         strt.PassManager("partition{xla-ops=stablehlo.cosine}").run(program)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return size, len(program.module.body.operations) - 1, round(min(times), 3)
 
 
 def main() -> int:
     args = command.parser(__doc__).parse_args()
     small, large = _measure(10_000), _measure(100_000)
-    text = command.table(["Ops", "Segments", "Seconds, best of 3"], [small, large])
+    text = command.table(["Ops", "Segments", "CPU seconds, best of 3"], [small, large])
     return command.publish(
         "partition", f"{text}\n\nTen times the ops take {large[2] / small[2]:.1f}× the time.", args
     )

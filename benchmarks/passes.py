@@ -24,11 +24,11 @@ _COUNTED = ("attention", "normalization", "shuffle")
 
 def _time_passes(model: Model) -> list[Any]:
     source = model.lower()
-    start = time.perf_counter()
+    start = time.process_time()
     program = strt.read(source)
-    read = time.perf_counter()
+    read = time.process_time()
     lowered = strt.lower(program)
-    end = time.perf_counter()
+    end = time.process_time()
     counts = collections.Counter(re.findall(r"= trt\.(\w+)", str(lowered)))
     return [
         round(read - start, 3),
@@ -87,7 +87,7 @@ def main() -> int:
         for n in (12, 120)
     )
     parts = [
-        command.table(["Model", "Reading, s", "Passes, s", "trt ops", *_COUNTED], [*rows, few, many]),
+        command.table(["Model", "Reading, CPU s", "Passes, CPU s", "trt ops", *_COUNTED], [*rows, few, many]),
         f"Ten times the layers take {float(many[2]) / float(few[2]):.1f}× the time in the passes.",
         command.table(
             ["Model", "Weights, MB", "Peak before the builder, MB", "Peak / weights"],
