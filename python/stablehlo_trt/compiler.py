@@ -44,14 +44,8 @@ def compile(
     `calibration_percentile` and `ranges`.
     """
     prepared, chosen, profiles = front_end(source, shapes, options)
-    for op, name in weight_constants(prepared.module):
-        if name not in prepared.weights:
-            raise error_at(
-                op, f"the weight '{name}' has no data: export the program without eliding constants"
-            )
-    conversion.check_gpu(chosen.precision, choose_device(device))
-    chosen = with_ranges(prepared, chosen, profiles, options.get("calibration"))
-    return _build(prepared, chosen, profiles, device, cache)
+    chosen = checked_options(prepared, chosen, profiles, device, options.get("calibration"))
+    return runtime.compile_executable(prepared, chosen, profiles, device, cache)
 
 
 def lower(source: object, *, shapes: Any = None, **options: Any) -> Program:
@@ -92,8 +86,17 @@ def compile_program(prepared: Program, options: Options, profiles: Profiles) -> 
     )
 
 
-def _build(prepared: Program, options: Options, profiles: Profiles, device: str, cache: bool) -> Executable:
-    return runtime.compile_executable(prepared, options, profiles, device, cache)
+def checked_options(
+    prepared: Program, options: Options, profiles: Profiles, device: str, batches: object
+) -> Options:
+    """Refuses what cannot be built for `device`, and only then calibrates."""
+    for op, name in weight_constants(prepared.module):
+        if name not in prepared.weights:
+            raise error_at(
+                op, f"the weight '{name}' has no data: export the program without eliding constants"
+            )
+    conversion.check_gpu(options.precision, choose_device(device))
+    return with_ranges(prepared, options, profiles, batches)
 
 
 def front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:
@@ -129,33 +132,37 @@ def _partition_step(options: Options) -> str:
     return f"partition{{{' '.join(given)}}}"
 
 
-def with_ranges(
-    prepared: Program, options: Options, profiles: Profiles, batches: object, *, partly: bool = False
-) -> Options:
-    """Options whose ranges are those given, and else measured. With `partly`, spare ones are no error."""
+def with_ranges(prepared: Program, options: Options, profiles: Profiles, batches: object) -> Options:
+    """Options whose ranges are those given, and else measured."""
     if options.precision not in CALIBRATED:
         return options
     given = options.ranges
     if given is None and batches is None:
         raise CompileError(
-            f"precision '{options.precision}' needs the ranges of activations: pass calibration= with batches "
-            "of sample inputs, or ranges=; 'int8_weights' needs neither"
+            f"precision '{options.precision}' needs the ranges of activations: pass calibration= with "
+            "batches of sample inputs, or ranges=; 'int8_weights' needs neither"
         )
     if isinstance(given, Ranges) and given.model not in (None, model := fingerprint(prepared)):
         raise CompileError(
             f"ranges: they are from another model: its weights have the fingerprint {given.model}, but this "
             f"program's have {model}; calibrate again, or pass dict(ranges) to use them anyway"
         )
-    marked = _partition(prepared, options, profiles)[0]
-    conversion.optimize(marked, options)
+    marked = marked_for_ranges(prepared, options, profiles)
     names = requests_in(marked)
-    if not partly and (spare := [name for name in given or () if name not in names]):
+    if spare := [name for name in given or () if name not in names]:
         raise CompileError(
             f"ranges: the program has no tensor {conversion.listed(spare)}: they may be from another model; "
             f"it has {conversion.listed(names) or 'none that needs a range'}"
         )
     measured = {} if batches is None else measure_ranges(marked, signature_of(prepared), batches, options)
     return dataclasses.replace(options, ranges=measured | dict(given or {}))
+
+
+def marked_for_ranges(prepared: Program, options: Options, profiles: Profiles) -> Program:
+    """A copy in the `trt` dialect, with a mark on each tensor that needs a range."""
+    marked = _partition(prepared, options, profiles)[0]
+    conversion.optimize(marked, options)
+    return marked
 
 
 def _finalize_step(options: Options) -> str:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stablehlo_trt.report import Report
 
 PRECISIONS = (None, "highest", "f16", "bf16", "int8", "fp8", "int8_weights")
+UNCONVERTED = (None, "highest")
 CALIBRATED = ("int8", "fp8")
 _METHODS = ("max", "percentile", "entropy")
 

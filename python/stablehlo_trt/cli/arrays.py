@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from stablehlo_trt.cli.shapes import argument_index, holds_sizes, parse_shapes
+from stablehlo_trt.cli.shapes import argument_index, parse_shapes
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import InputError
-from stablehlo_trt.runtime import ValueRange
+from stablehlo_trt.runtime.seeding import seeded_inputs
 from stablehlo_trt.runtime.signature import Signature
 
 _DAMAGE = (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
@@ -23,7 +23,7 @@ _DAMAGE = (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error, to
 def gather_inputs(signature: Signature, files: Sequence[str], shapes: str | None, seed: int) -> list[Array]:
     """An array for each argument. Without any file they are seeded; with one, each needs its own."""
     if not files:
-        return _seeded(signature, parse_shapes(shapes or "", signature), seed)
+        return seeded_inputs(signature, parse_shapes(shapes or "", signature), seed)
     if shapes:
         raise InputError("--shapes is for seeded inputs, but --input gives files")
     arrays: dict[int, Array] = {}
@@ -79,24 +79,3 @@ def _typed(array: Array, dtype: np.dtype) -> Array:
     if array.dtype.kind == "V" and array.dtype.itemsize == dtype.itemsize and dtype.isbuiltin != 1:
         return array.view(dtype)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-def _seeded(signature: Signature, given: dict[int, tuple[int, ...]], seed: int) -> list[Array]:
-    """Floats are normal. Integers are 0 or 1, which suits indices and masks alike."""
-    random = np.random.default_rng(seed)
-    arrays = []
-    for index, spec in enumerate(signature.inputs):
-        bounds = signature.profiles[0][index] if signature.profiles else None
-        sizes = given.get(index, bounds.opt if bounds else spec.shape)
-        if isinstance(bounds, ValueRange) or (index in given and holds_sizes(spec)):
-            values = np.array(sizes).astype(spec.dtype)
-            arrays.append(values.reshape(()) if values.size == 1 and not spec.shape else values)
-        elif min(sizes, default=0) < 0:
-            raise InputError(
-                f"{signature.argument(index)} is {spec}: give its shape with --shapes, or an --input"
-            )
-        elif spec.dtype.kind in "iub":
-            arrays.append(random.integers(0, 2, sizes).astype(spec.dtype))
-        else:
-            arrays.append(random.standard_normal(sizes, np.float32).astype(spec.dtype))
-    return arrays

@@ -53,7 +53,9 @@ class CompilerFlags:
     load_passes: Annotated[list[Path] | None, _flag("A Python file that registers passes.")] = None
     passes: Annotated[list[str] | None, _flag("A pipeline to run before partitioning.")] = None
     max_batch: Annotated[int | None, _flag("Lets dynamic leading dimensions go from 1 to this.")] = None
-    precision: Annotated[str | None, _flag("highest forbids TF32.")] = None
+    precision: Annotated[
+        str | None, _flag("f16, bf16, int8, fp8 or int8_weights convert; highest forbids TF32.")
+    ] = None
     fallback: Annotated[bool | None, _flag("Leave ops that TensorRT lacks to XLA (the default).")] = None
     min_segment_size: Annotated[int | None, _flag("Leave engines of fewer ops to XLA.")] = None
     xla_ops: Annotated[list[str] | None, _flag("Leave ops of this name to XLA.", "--xla-op")] = None
@@ -67,13 +69,26 @@ class CompilerFlags:
     optimization_level: Annotated[int | None, _flag("The builder's effort, 0 to 5.")] = None
     workspace_limit: Annotated[int | None, _flag("Scratch memory for an engine, in bytes.")] = None
     refittable: Annotated[bool | None, _flag("Allow new weights without a rebuild.", "--refittable")] = None
+    f32_ops: Annotated[list[str] | None, _flag("Keep ops of this name in f32.", "--f32-op")] = None
+    f32_locations: Annotated[
+        list[str] | None, _flag("Keep ops at this location in f32.", "--f32-location")
+    ] = None
+    calibration: Annotated[
+        list[str] | None, _flag("A .npz or .npy file with one batch of sample inputs. Repeatable.")
+    ] = None
+    calibration_method: Annotated[str | None, _flag("max (the default), percentile or entropy.")] = None
+    calibration_percentile: Annotated[float | None, _flag("For the method percentile; 99.99 by default.")] = (
+        None
+    )
+    ranges: Annotated[Path | None, _flag("A file from `stablehlo-trt calibrate`.")] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def read(self, model: Path) -> tuple[Program, dict[str, Any]]:
         """The program, and the keywords to compile it with."""
-        from stablehlo_trt.cli.shapes import profiles_from
+        from stablehlo_trt.cli.arrays import gather_inputs
+        from stablehlo_trt.cli.shapes import flat_signature, profiles_from
         from stablehlo_trt.frontend.sources import read
 
         options = self.given()
@@ -82,6 +97,11 @@ class CompilerFlags:
         ranges = [options.pop(name, []) for name in ("min_shapes", "opt_shapes", "max_shapes")]
         if any(ranges):
             options["shapes"] = profiles_from(program, *ranges)
+        if "calibration" in options:
+            signature = flat_signature(program)
+            options["calibration"] = (
+                gather_inputs(signature, [file], None, 0) for file in self.calibration or ()
+            )
         return program, options
 
     def executable(self, model: Path, device: str, cache: bool) -> Executable:

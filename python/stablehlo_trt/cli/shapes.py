@@ -10,7 +10,8 @@ from stablehlo_trt.passes.syntax import split, unquoted
 from stablehlo_trt.passes.tuples import flatten_tuples
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime import ShapeRange, ValueRange
-from stablehlo_trt.runtime.signature import Signature, TensorSpec, signature_of
+from stablehlo_trt.runtime.seeding import holds_sizes
+from stablehlo_trt.runtime.signature import Signature, signature_of
 
 Shapes = dict[int, tuple[int, ...]]
 
@@ -39,9 +40,11 @@ def parse_shapes(text: str, signature: Signature) -> Shapes:
     return shapes
 
 
-def holds_sizes(spec: TensorSpec) -> bool:
-    """As in trtexec, what is given for a static integer scalar or vector are its values."""
-    return spec.dtype.kind in "iu" and len(spec.shape) <= 1 and -1 not in spec.shape
+def flat_signature(program: Program) -> Signature:
+    """The signature that a program will have once it is compiled."""
+    with program.module.context:
+        flatten_tuples(program)
+    return signature_of(program)
 
 
 def profiles_from(
@@ -52,9 +55,7 @@ def profiles_from(
             "each profile needs --min-shapes and --max-shapes, and all or none --opt-shapes: "
             f"got {len(minima)}, {len(maxima)} and {len(optima)}"
         )
-    with program.module.context:
-        flatten_tuples(program)
-    signature = signature_of(program)
+    signature = flat_signature(program)
     profiles = []
     for texts in zip(minima, optima or maxima, maxima, strict=True):
         low, best, high = (parse_shapes(text, signature) for text in texts)

@@ -8,7 +8,7 @@ from jaxlib.mlir import ir
 
 from stablehlo_trt.context import operations
 from stablehlo_trt.errors import CompileError
-from stablehlo_trt.options import CALIBRATED, Options
+from stablehlo_trt.options import CALIBRATED, UNCONVERTED, Options
 from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.syntax import list_option
 from stablehlo_trt.precision.calibration import RANGE, requests_in
@@ -32,7 +32,7 @@ def optimize(program: Program, options: Options) -> None:
 
 def lower_precision(program: Program, options: Options) -> None:
     """Converts what `optimize` leaves. Around 8-bit products, the rest of the program goes to f16."""
-    if options.precision in (None, "highest"):
+    if options.precision in UNCONVERTED:
         return
     pins = [*options.f32_ops, *options.f32_locations]
     pinned = f" pins={list_option(pins)}" if pins else ""

@@ -1,0 +1,73 @@
+"""`verify`."""
+
+from __future__ import annotations
+
+import dataclasses
+import numbers
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from stablehlo_trt.compiler import checked_options, front_end
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.precision.calibration import host_arrays
+from stablehlo_trt.runtime import compile_executable
+from stablehlo_trt.runtime.devices import choose_device
+from stablehlo_trt.runtime.seeding import seeded_inputs
+from stablehlo_trt.runtime.signature import signature_of
+from stablehlo_trt.verification.comparison import Tolerance
+from stablehlo_trt.verification.diagnosis import Diagnosis
+from stablehlo_trt.verification.findings import Verification
+from stablehlo_trt.verification.trials import Case, Judge
+
+
+def verify(
+    source: object,
+    *arrays: Any,
+    tolerance: float | None = None,
+    seed: int = 0,
+    locate: bool = True,
+    reproducer: str | os.PathLike[str] | None = None,
+    shapes: Any = None,
+    device: str = "auto",
+    cache: bool = True,
+    **options: Any,
+) -> Verification:
+    """Compiles a program as `compile` would, and compares its results with XLA's.
+
+    Without `arrays` the inputs come from `seed`. `tolerance` is the relative error to accept; by default it
+    follows the precision. On a mismatch, unless `locate` is False, it finds the first op that diverges and
+    whose fault that is, and writes a small failing program to the folder `reproducer`, or to a temporary one.
+    """
+    if not (isinstance(seed, numbers.Integral) and seed >= 0):
+        raise CompileError(f"seed: expected an integer of at least 0, got {seed!r}")
+    if not isinstance(reproducer, str | os.PathLike | None):
+        raise CompileError(f"reproducer: expected the path of a folder, got {reproducer!r}")
+    folder = None if reproducer is None else Path(reproducer)
+    if folder and os.path.exists(folder) and not folder.is_dir():
+        raise CompileError(f"reproducer: expected a folder, but '{folder}' is a file")
+    prepared, chosen, profiles = front_end(source, shapes, options)
+    device = choose_device(device)
+    judge = Judge(Tolerance.of(tolerance, prepared, chosen.precision, device), device)
+    signature = signature_of(prepared, tuple(profiles))
+    inputs = host_arrays(signature, arrays) if arrays else seeded_inputs(signature, {}, seed)
+
+    chosen = checked_options(prepared, chosen, profiles, device, options.get("calibration"))
+    actual = compile_executable(prepared, chosen, profiles, device, cache)(*inputs)
+    case = Case(prepared.copy(), inputs, profiles)
+    expected = judge.expected(case)
+    results = tuple(judge.tolerance.compare(actual, expected))
+    verification = Verification(results=results, tolerance=judge.tolerance.floats, device=device)
+    if verification.ok or not locate:
+        return verification
+
+    console = Console(stderr=True, quiet=sys.stderr is None or not sys.stderr.isatty())
+    with console.status("The results differ: looking for the first op to diverge"), warnings.catch_warnings():
+        # Pieces would repeat the program's warnings, and miss the pins of other pieces.
+        warnings.simplefilter("ignore")
+        divergence = Diagnosis(case, chosen, judge, actual, expected).divergence(folder)
+    return dataclasses.replace(verification, divergence=divergence)
