@@ -80,12 +80,36 @@ def GuardNans : ModulePass<"trt-guard-nans"> {
   let options = [Option<"assumeFinite", "assume-finite", "bool", "false", "Adds no guard at all">];
 }
 
+def SplitProducts : ModulePass<"trt-split-products"> {
+  let summary = "Computes each exact f32 product from three TF32 products";
+  let description = [{
+    TensorRT-RTX rounds the operands of f32 products and convolutions to TF32,
+    whatever its builder is told. Each operand is split into its leading 11 bits
+    and a rest, and the two mixed products correct that of the leading parts.
+    Each term is then right to about 22 bits. Infinities and NaN come from the
+    leading product alone.
+  }];
+}
+
+def RewriteConvolutions : ModulePass<"trt-rewrite-convolutions"> {
+  let summary = "Gives convolutions the forms for which TensorRT has fast kernels";
+  let description = [{
+    TensorRT has f16 matrix products that sum in f32, but no such convolution.
+    So a 16-bit convolution becomes a product: a 1×1 one always, and one of up to
+    27 taps if its windows, laid side by side, have at most 2²⁶ elements (2²² if
+    it may sum in its own type). One of at most four channels, such as the first
+    on an image, takes each row of its window as channels, which fills the
+    tensor cores. Grouped and quantized convolutions stay as they are.
+  }];
+  let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];
+}
+
 def WidenAccumulation : ModulePass<"trt-widen-accumulation"> {
   let summary = "Makes products of 16-bit floats accumulate in f32";
   let description = [{
     TensorRT sums f16 products in f16, where XLA uses f32. Casting the operands
-    to f32 and the result back selects its f16 kernels with f32 accumulators. A
-    function with an `exact` f32 product is marked `trt.no_tf32`.
+    to f32 and the result back selects its f16 kernels with f32 accumulators,
+    provided that each product has casts of its own: no `cse` may follow.
   }];
   let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];
 }

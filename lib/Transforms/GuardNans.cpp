@@ -1,6 +1,6 @@
 // The trt-guard-nans pass.
 
-#include "Rewriting.h"
+#include "Windows.h"
 #include "stablehlo-trt/Dialect/TRT/FloatBits.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -67,6 +67,18 @@ template <typename Op> Value guard(Builder &b, Op op, Value result) {
   return b.select(b.greater(anyFlag.getResult(), 0), std::nan(""), result);
 }
 
+/// For a small window, comparing its taps one by one keeps NaN, and is as fast as pooling without a guard.
+Value poolByComparing(Builder &b, PoolingOp op) {
+  Axes dilation(op.getWindow().size(), 1);
+  Window window{2, op.getWindow(), op.getStride(), dilation, op.getPre(), extentsOf(op).drop_front(2)};
+  if (window.numTaps() > 9 || ShapedType::isDynamicShape(window.places) || !mayBeNan(op.getInput()))
+    return {};
+  Value largest;
+  for (Value tap : window.taps(b, op.getInput(), -std::numeric_limits<double>::infinity()))
+    largest = largest ? b.select(b.either(b.greater(tap, largest), b.isNan(tap)), tap, largest) : tap;
+  return b.conform(largest, op);
+}
+
 template <typename Op> void expand(Op op, bool assumeFinite) {
   if (!op.getKeepNan())
     return;
@@ -78,7 +90,9 @@ template <typename Op> void expand(Op op, bool assumeFinite) {
     Value indices = b.create<TopKOp>(totalOrderKey(b, op.getInput()), op.getK(), false).getIndices();
     op->replaceAllUsesWith(Values{b.takeAlong(op.getInput(), indices, rankOf(indices) - 1), indices});
   } else {
-    op.replaceAllUsesWith(guard(b, op, b.clone(*op)->getResult(0)));
+    auto pooling = dyn_cast<PoolingOp>(op.getOperation());
+    Value compared = pooling ? poolByComparing(b, pooling) : Value();
+    op.replaceAllUsesWith(compared ? compared : guard(b, op, b.clone(*op)->getResult(0)));
   }
   op.erase();
 }

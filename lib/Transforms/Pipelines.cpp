@@ -37,9 +37,12 @@ void optimize(OpPassManager &passes, const OptimizeOptions &options) {
 
 void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createGuardNans({options.assumeFinite}));
-  passes.addPass(createWidenAccumulation({options.f16Accumulation}));
+  passes.addPass(createRewriteConvolutions({options.f16Accumulation}));
+  passes.addPass(createSinkLayout());
+  passes.addPass(createSplitProducts());
   cleanUp(passes);
   passes.addPass(createLegalize());
+  passes.addPass(createWidenAccumulation({options.f16Accumulation}));
   passes.addPass(createMarkPrecomputed());
 }
 

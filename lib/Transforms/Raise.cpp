@@ -1,5 +1,6 @@
 // The trt-raise pass, and its patterns for activations, pooling and resizing.
 
+#include "RaiseErfc.h"
 #include "Rewriting.h"
 
 namespace mlir::trt {
@@ -145,6 +146,7 @@ LogicalResult raiseResize(ReshapeOp op, PatternRewriter &rewriter) {
 }
 
 void addActivationPatterns(RewritePatternSet &patterns) {
+  addErfcPatterns(patterns);
   patterns.add(raiseRelu)
       .add(raiseSigmoid)
       .add(raiseSoftsign)
@@ -159,10 +161,11 @@ struct Raise : impl::RaiseBase<Raise> {
 
   void runOnOperation() override {
     if (highestPrecision)
-      getOperation().walk([](MatrixMultiplyOp op) {
-        if (elementOf(op).isF32() &&
-            (elementOf(stripCasts(op.getLhs())).isF32() || elementOf(stripCasts(op.getRhs())).isF32()))
-          op.setPrecision(Precision::EXACT);
+      getOperation().walk([](Operation *op) {
+        auto isF32 = [&](unsigned operand) { return elementOf(stripCasts(op->getOperand(operand))).isF32(); };
+        if (isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op) &&
+            elementOf(op->getResult(0)).isF32() && (isF32(0) || isF32(1)))
+          op->setAttr("precision", PrecisionAttr::get(op->getContext(), Precision::EXACT));
       });
     // Each group matches what the groups before it leave.
     for (auto add : {addNormalizationPatterns, addActivationPatterns, addAttentionPatterns}) {

@@ -26,15 +26,12 @@ struct WidenAccumulation : impl::WidenAccumulationBase<WidenAccumulation> {
   using Base::Base;
 
   template <typename Op> void meet(Op op) {
-    if (op.getPrecision() == Precision::EXACT && elementOf(op).isF32()) {
-      op->template getParentOfType<func::FuncOp>()->setAttr("trt.no_tf32", UnitAttr::get(&getContext()));
-      return;
-    }
     // Products of bf16, and fused attention, always accumulate in f32.
     if (op.getPrecision() != Precision::NATIVE && elementOf(op).isF16() && !f16Accumulation &&
         !std::is_same_v<Op, AttentionOp>)
       computeInF32(op);
-    op.setPrecision(Precision::NATIVE);
+    if (op.getPrecision() == Precision::WIDE)
+      op.setPrecision(Precision::NATIVE);
   }
 
   void runOnOperation() override {

@@ -38,7 +38,7 @@ def build_engine(
     name = function.sym_name.value
     builder = create_builder()
     network, inputs, outputs = translate_function(builder, function, weights, refittable=options.refittable)
-    config = _configure(builder, options, tf32=options.tf32 and "trt.no_tf32" not in function.attributes)
+    config = _configure(builder, options)
 
     # An engine that needs no ranges would only grow with each profile.
     given = tuple(map(plain_profile, profiles)) or ((None,) * len(inputs),)
@@ -81,9 +81,9 @@ def translate_function(
     return network, *add_function(network, function)
 
 
-def _configure(builder: Any, options: BuildOptions, *, tf32: bool) -> Any:
+def _configure(builder: Any, options: BuildOptions) -> Any:
     config = builder.create_builder_config()
-    (config.set_flag if tf32 else config.clear_flag)(trt.BuilderFlag.TF32)
+    (config.set_flag if options.tf32 else config.clear_flag)(trt.BuilderFlag.TF32)
     # Only at this level does a fused kernel list the layers that it came from.
     config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     if options.refittable:

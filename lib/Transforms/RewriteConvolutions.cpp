@@ -1,0 +1,123 @@
+// The trt-rewrite-convolutions pass.
+
+#include "Windows.h"
+
+namespace mlir::trt {
+
+#define GEN_PASS_DEF_REWRITECONVOLUTIONS
+#include "stablehlo-trt/Passes.h.inc"
+
+namespace {
+
+/// Tensor cores need a multiple of this many channels.
+constexpr int64_t channelAlignment = 8;
+/// Bounds on the copy of the input that a product needs. Below the first, it is faster than even an f16
+/// convolution.
+constexpr int64_t smallPatchElements = 1 << 22, maxPatchElements = 1 << 26, maxTaps = 27;
+
+Axes channelsLast(int64_t rank) { return join({0, axisRange(2, rank), 1}); }
+
+/// A convolution of few channels -> one whose channels are the pixels of a row of the window.
+Value foldRowIntoChannels(Builder &b, ConvolutionOp op) {
+  int64_t rank = rankOf(op), channels = extentsOf(op.getInput())[1], width = extentsOf(op.getInput()).back();
+  int64_t used = extentsOf(op.getKernel()).back() * channels, places = extentsOf(op).back();
+  auto aligned = static_cast<int64_t>(llvm::alignTo(used, channelAlignment));
+
+  // The position past the end of a row gathers zero.
+  Axes positions;
+  for (int64_t place = 0; place < places; ++place)
+    for (int64_t i = 0; i < aligned; ++i) {
+      int64_t pixel =
+          place * op.getStride().back() + i / channels * op.getDilation().back() - op.getPre().back();
+      bool isInside = i < used && pixel >= 0 && pixel < width;
+      positions.push_back(isInside ? pixel * channels + i % channels : width * channels);
+    }
+
+  auto mergeRow = [&](Value x) {
+    SmallVector<Axes> groups{{0}};
+    for (int64_t axis = 2; axis < rank - 1; ++axis)
+      groups.push_back({axis});
+    groups.push_back({rank - 1, 1});
+    return b.group(x, groups);
+  };
+  Value indices = b.reshape(b.integers(b.getI32Type(), positions), {places, aligned});
+  Value rows = b.take(mergeRow(op.getInput()), indices, rank - 2);
+  Shape none(rank), extra(rank);
+  extra.back() = aligned - used;
+  Value kernel =
+      b.pad(b.unsqueeze(mergeRow(op.getKernel()), rank - 2), b.scalar(elementOf(op), 0), none, extra);
+
+  auto endingIn = [](ArrayRef<int64_t> values, int64_t last) { return join({values.drop_back(), last}); };
+  Axes back = sortingOrder(channelsLast(rank));
+  return b.create<ConvolutionOp>(b.transpose(rows, back), b.transpose(kernel, back), op.getBias(),
+                                 endingIn(op.getStride(), 1), endingIn(op.getPre(), 0),
+                                 endingIn(op.getPost(), 0), endingIn(op.getDilation(), 1), 1,
+                                 op.getPrecision());
+}
+
+/// convolution(x, k) -> the windows of x, each as a row, times k
+Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window) {
+  int64_t rank = rankOf(op), outputs = extentsOf(op)[1];
+  Axes layout = channelsLast(rank);
+  Value patches = b.transpose(op.getInput(), layout);
+  if (!ShapedType::isDynamicShape(window.places))
+    patches = b.concatenate(window.taps(b, patches, 0), rank - 1);
+  Value weights = b.transpose(op.getKernel(), join({axisRange(2, rank), 1, 0}));
+  weights = b.expandToRank(b.reshape(weights, {extentsOf(patches).back(), outputs}), rank);
+  Value result = b.create<MatrixMultiplyOp>(patches, weights, false, false, op.getPrecision());
+  return b.transpose(op.getBias() ? b.add(result, op.getBias()) : result, sortingOrder(layout));
+}
+
+struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> {
+  using Base::Base;
+
+  bool isFasterAsProduct(ConvolutionOp op, const Window &window) {
+    if (elementOf(op).isF32())
+      return false;
+    if (window.numTaps() == 1 && allEqual(op.getStride(), 1) &&
+        allEqual(join({op.getPre(), op.getPost()}), 0))
+      return true;
+    if (ShapedType::isDynamicShape(window.places) || window.numTaps() > maxTaps)
+      return false;
+    if (window.numTaps() == 1 || !op.getType().hasStaticShape())
+      return window.numTaps() == 1;
+    bool wouldUseTF32 = elementOf(op).isF16() && op.getPrecision() != Precision::NATIVE && !f16Accumulation;
+    int64_t patchElements =
+        op.getType().getNumElements() / extentsOf(op)[1] * window.numTaps() * extentsOf(op.getKernel())[1];
+    return patchElements <= (wouldUseTF32 ? maxPatchElements : smallPatchElements);
+  }
+
+  Value rewrite(ConvolutionOp op) {
+    auto isQuantized = [](Value x) { return stripCasts(x).getDefiningOp<DequantizeOp>(); };
+    int64_t channels = extentsOf(op.getInput())[1];
+    if (op.getGroups() != 1 || isEmpty(op) || isEmpty(op.getInput()) || channels < 0 ||
+        llvm::any_of(op.getOperands(), isQuantized))
+      return {};
+    Builder b(op.getLoc(), op);
+    Window window{1,
+                  extentsOf(op.getKernel()).drop_front(2),
+                  op.getStride(),
+                  op.getDilation(),
+                  op.getPre(),
+                  extentsOf(op).drop_front(2)};
+    bool hasRows =
+        window.extents.back() > 1 && window.places.back() > 0 && extentsOf(op.getInput()).back() > 0;
+    // With few outputs as well, the convolution is too small for its copy to pay.
+    if (channels <= channelAlignment / 2 && hasRows && extentsOf(op)[1] >= 2 * channelAlignment)
+      return foldRowIntoChannels(b, op);
+    return channels % channelAlignment == 0 && isFasterAsProduct(op, window) ? multiplyPatches(b, op, window)
+                                                                             : Value();
+  }
+
+  void runOnOperation() override {
+    getOperation().walk([&](ConvolutionOp op) {
+      if (Value replacement = rewrite(op)) {
+        op.replaceAllUsesWith(Builder(op.getLoc(), op).conform(replacement, op));
+        op.erase();
+      }
+    });
+  }
+};
+
+} // namespace
+} // namespace mlir::trt
