@@ -5,7 +5,7 @@ include "mlir/Pass/PassBase.td"
 class ModulePass<string name> : Pass<name, "::mlir::ModuleOp">;
 
 def Partition : ModulePass<"partition"> {
-  let summary = "Splits the entry function into segments for TensorRT and for XLA, honouring the lists xla-ops and xla-locations";
+  let summary = "Splits the entry function into segments for TensorRT and for XLA";
   let description = [{
     Tries the conversion on each op of `@main`, and leaves to XLA those that it
     refuses, with the reason in `trt.fallback`. Each op then goes to the earliest
@@ -35,6 +35,28 @@ def ConvertStableHLOToTRT : ModulePass<"convert-stablehlo-to-trt"> {
     in i32, ui32 in i64, and tensors of more than 8 dimensions flat. Each op that
     cannot be lowered exactly is an error that says why.
   }];
+}
+
+def Optimize : ModulePass<"trt-optimize"> {
+  let summary = "Simplifies layouts, raises whole layers and folds into weights";
+  let description = [{
+    A pipeline of `trt-sink-layout`, `trt-raise` and `trt-fold-into-weights`,
+    with `canonicalize` and `cse` between them.
+  }];
+  let options = [Option<"highestPrecision", "highest-precision", "bool", "false", "Takes every f32 product as exact">];
+}
+
+def Finalize : ModulePass<"trt-finalize"> {
+  let summary = "Adds guards and leaves one op for each layer";
+  let description = [{
+    The last pipeline before translation: `trt-guard-nans`,
+    `trt-rewrite-convolutions`, `trt-split-products`, `trt-legalize`,
+    `trt-widen-accumulation` and `trt-mark-precomputed`, with clean-ups.
+  }];
+  let options = [
+    Option<"assumeFinite", "assume-finite", "bool", "false", "Adds no NaN guards">,
+    Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">,
+  ];
 }
 
 def SinkLayout : ModulePass<"trt-sink-layout"> {
@@ -132,7 +154,7 @@ def MarkPrecomputed : ModulePass<"trt-mark-precomputed"> {
 }
 
 def LowerPrecision : ModulePass<"trt-lower-precision"> {
-  let summary = "Converts f32 ops to f16 or bf16 where that is safe, but for those in the list pins";
+  let summary = "Converts f32 ops to f16 or bf16 where that is safe";
   let description = [{
     Products, convolutions and attention take 16-bit operands and ask for `wide`
     sums. Another op follows only if its operands are rounded already or are
@@ -159,7 +181,7 @@ def RequestRanges : ModulePass<"trt-request-ranges"> {
 }
 
 def Quantize : ModulePass<"trt-quantize"> {
-  let summary = "Rounds the operands of products and convolutions to 8 bits, but for those in the list pins";
+  let summary = "Rounds the operands of products and convolutions to 8 bits";
   let description = [{
     Each operand becomes `dequantize(quantize(x))`, which TensorRT fuses into an
     8-bit kernel. Weights get a scale for each output channel, as an expression

@@ -5,20 +5,15 @@
 #include "stablehlo-trt/Passes.h"
 
 namespace mlir::trt {
+
+#define GEN_PASS_DEF_OPTIMIZE
+#define GEN_PASS_DEF_FINALIZE
+#include "stablehlo-trt/Passes.h.inc"
+
 namespace {
 
 #define GEN_PASS_REGISTRATION
 #include "stablehlo-trt/Passes.h.inc"
-
-struct OptimizeOptions : PassPipelineOptions<OptimizeOptions> {
-  Option<bool> highestPrecision{*this, "highest-precision", llvm::cl::desc("Never rounds f32 to TF32")};
-};
-
-struct FinalizeOptions : PassPipelineOptions<FinalizeOptions> {
-  Option<bool> assumeFinite{*this, "assume-finite", llvm::cl::desc("Adds no NaN guards")};
-  Option<bool> f16Accumulation{*this, "f16-accumulation",
-                               llvm::cl::desc("Lets f16 products accumulate in f16")};
-};
 
 void cleanUp(OpPassManager &passes) {
   passes.addPass(createCanonicalizerPass());
@@ -46,6 +41,28 @@ void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createMarkPrecomputed());
 }
 
+struct Optimize : impl::OptimizeBase<Optimize> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    OpPassManager passes(ModuleOp::getOperationName());
+    optimize(passes, {highestPrecision});
+    if (failed(runPipeline(passes, getOperation())))
+      signalPassFailure();
+  }
+};
+
+struct Finalize : impl::FinalizeBase<Finalize> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    OpPassManager passes(ModuleOp::getOperationName());
+    finalize(passes, {assumeFinite, f16Accumulation});
+    if (failed(runPipeline(passes, getOperation())))
+      signalPassFailure();
+  }
+};
+
 } // namespace
 
 void registerPasses() {
@@ -53,12 +70,6 @@ void registerPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
   registerSymbolDCEPass();
-  PassPipelineRegistration<OptimizeOptions>(
-      "trt-optimize",
-      "Simplifies layouts, raises whole layers and folds into weights; takes highest-precision", optimize);
-  PassPipelineRegistration<FinalizeOptions>(
-      "trt-finalize",
-      "Adds guards and leaves one op for each layer; takes assume-finite and f16-accumulation", finalize);
 }
 
 } // namespace mlir::trt

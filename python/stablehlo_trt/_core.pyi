@@ -20,7 +20,7 @@ def print(generic: str, locations: bool) -> tuple[str | None, list[Diagnostic]]:
     """Prints `trt` and `func` ops in custom syntax, and any others in generic syntax."""
 
 def passes() -> list[tuple[str, str, list[tuple[str, str]]]]:
-    """Each pass and pipeline: its name, its summary, and its options with their defaults."""
+    """Each pass: its name, its summary, and its options with a description of each."""
 
 def declared_ops() -> list[str]:
     """The StableHLO and CHLO ops that have a lowering."""

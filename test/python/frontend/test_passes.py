@@ -58,7 +58,14 @@ def test_options_take_the_types_of_their_defaults():
     listed = {each.name: each for each in strt.PassManager.passes()}
     assert listed["record"].summary == "Records its options."
     assert listed["record"].options["step-size"] == "default: 0.5"
-    assert "min-segment-size" in listed["partition"].options
+
+
+def test_the_core_lists_every_kind_of_option():
+    options = {each.name: each.options for each in strt.PassManager.passes()}
+    assert list(options["partition"]) == ["min-segment-size", "xla-locations", "xla-ops"]
+    assert options["partition"]["xla-ops"] == "Names of ops to leave to XLA (a list)"
+    assert options["trt-finalize"]["assume-finite"] == "Adds no NaN guards (default: false)"
+    assert options["trt-legalize"] == {}
 
 
 @pytest.mark.parametrize(
