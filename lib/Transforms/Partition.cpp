@@ -152,17 +152,30 @@ struct Partition : impl::PartitionBase<Partition> {
   using Base::Base;
   void getDependentDialects(DialectRegistry &registry) const override { registry.insert<TRTDialect>(); }
 
-  void addForcedOps(func::FuncOp main, Refusals &refusals) {
+  /// Refuses each op that is or holds one that `matches`, and says whether there was any.
+  static bool force(func::FuncOp main, Refusals &refusals, const Twine &what,
+                    function_ref<bool(Operation *)> matches) {
+    bool found = false;
     for (Operation &op : main.front().without_terminator())
       op.walk([&](Operation *inner) {
-        StringRef name = inner->getName().getStringRef();
-        for (StringRef wanted : xlaOps)
-          if (wanted == name || wanted == inner->getName().stripDialect())
-            refusals.try_emplace(&op, ("the options leave " + name + " to XLA").str());
-        for (StringRef wanted : xlaLocations)
-          if (isAt(inner->getLoc(), wanted))
-            refusals.try_emplace(&op, ("the options leave the ops at " + wanted + " to XLA").str());
+        if (!matches(inner))
+          return;
+        refusals.try_emplace(&op, ("the options leave " + what + " to XLA").str());
+        found = true;
       });
+    return found;
+  }
+
+  void addForcedOps(func::FuncOp main, Refusals &refusals) {
+    for (StringRef name : xlaOps)
+      if (!force(main, refusals, name, [&](Operation *op) {
+            return name == op->getName().getStringRef() || name == op->getName().stripDialect();
+          }))
+        emitWarning(main.getLoc()) << "no op is named '" << name << "', so that leaves nothing to XLA";
+    for (StringRef place : xlaLocations)
+      if (!force(main, refusals, "the ops at " + place,
+                 [&](Operation *op) { return isAt(op->getLoc(), place); }))
+        emitWarning(main.getLoc()) << "no op is at '" << place << "', so that leaves nothing to XLA";
   }
 
   /// Refuses the ops of small engines, and says whether there were any.

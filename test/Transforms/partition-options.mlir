@@ -8,7 +8,8 @@
 // RUN: stablehlo-trt-opt %s --partition=xla-locations=model.py:2 | filecheck %s --check-prefix=LINE
 // RUN: stablehlo-trt-opt %s --partition=xla-locations=head.py | filecheck %s --check-prefix=HEAD
 // RUN: stablehlo-trt-opt %s --partition=xla-locations=classifier | filecheck %s --check-prefix=HEAD
-// RUN: stablehlo-trt-opt %s --partition=xla-locations=del.py | filecheck %s --check-prefix=WHOLE
+// RUN: stablehlo-trt-opt %s --partition='xla-ops=sqr xla-locations=del.py' 2>%t | filecheck %s --check-prefix=WHOLE
+// RUN: filecheck %s --check-prefix=UNMATCHED --input-file %t
 
 // A program that lowers whole is one engine, however small. The end of a file's name is not the file.
 
@@ -16,13 +17,16 @@
 // WHOLE-NEXT:   call @engine_0(
 // WHOLE-NEXT:   return
 
+// UNMATCHED: warning: no op is named 'sqr', so that leaves nothing to XLA
+// UNMATCHED: warning: no op is at 'del.py', so that leaves nothing to XLA
+
 // NAME:      func.func @main(
 // NAME-NEXT:   call @engine_0(
 // NAME-NEXT:   call @xla_0(
 // NAME-NEXT:   call @engine_1(
 // NAME-NEXT:   return
 // NAME:      func.func private @xla_0(
-// NAME-NEXT:   stablehlo.sqrt {{.+}} {trt.fallback = "the options leave stablehlo.sqrt to XLA"}
+// NAME-NEXT:   stablehlo.sqrt {{.+}} {trt.fallback = "the options leave {{(stablehlo.)?}}sqrt to XLA"}
 // NAME-NEXT:   return
 
 // The engine of one op joins XLA, and that of two stays.
@@ -52,7 +56,7 @@
 // LIST-NEXT:   return
 // LIST:      func.func private @xla_1(
 // LIST-NEXT:   stablehlo.constant
-// LIST-NEXT:   stablehlo.reduce{{.+}} {trt.fallback = "the options leave stablehlo.add to XLA"}
+// LIST-NEXT:   stablehlo.reduce{{.+}} {trt.fallback = "the options leave add to XLA"}
 
 // Line 2 is not line 20.
 

@@ -1,5 +1,6 @@
 import json
 import re
+import os
 import shutil
 import subprocess
 
@@ -56,7 +57,8 @@ def test_without_fallback_every_op_is_listed(report):
 
 
 def test_ops_are_forced_to_xla_by_any_text_of_their_location():
-    forced = strt.explain(SPECTRUM, xla_locations=["no such place", "first, {odd} layer"], min_segment_size=1)
+    with pytest.warns(UserWarning, match="no op is at 'no such place'"):
+        forced = strt.explain(SPECTRUM, xla_locations=["no such place", "first, {odd} layer"])
     assert [segment.runs_on for segment in forced.segments] == ["xla", "tensorrt"]
     assert "xla_locations" in forced.fallbacks[0].hint
 
@@ -91,7 +93,10 @@ def test_a_browser_draws_the_page(odd_report, tmp_path):
     browser = shutil.which("chromium") or pytest.skip("needs chromium")
     page = tmp_path / "report.html"
     page.write_text(odd_report.to_html(), encoding="utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}"]
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += ["--disable-background-networking", "--disable-component-update", f"--user-data-dir={tmp_path}"]
+    # Chromium has no sandbox for root.
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
     drawn = subprocess.run(
         [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True
     ).stdout
