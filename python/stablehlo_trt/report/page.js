@@ -106,6 +106,8 @@ function draw() {
     add(box.element, "text", clipped(box.note, 30), { y: 29 });
     box.element.onclick = () => choose(box);
   }
+  // A wide graph shrinks to fit, as far as its text stays legible.
+  byId("zoom").value = Math.max(0.7, Math.min(1, (graph.parentElement.clientWidth - 30) / size[0]));
   zoom();
   search();
 }
@@ -123,6 +125,7 @@ function choose(chosen) {
   edges.forEach((edge) => edge.element.classList.toggle("near", edge.from === chosen || edge.to === chosen));
   const details = byId("details"), segment = segments[chosen.segment];
   details.replaceChildren();
+  details.scrollTop = 0;
   add(details, "h2", segment ? `In ${segment.name}, on ${device(segment)}` : "Signature");
   if (!chosen.members.length) {
     for (const [name, count] of Object.entries(segment.op_counts)) add(details, "div", `${count} × ${short(name)}`);
@@ -157,19 +160,34 @@ function listEntry(parent, index, title, lines, onclick) {
   button.onclick = onclick;
 }
 
+// One entry stands for the ops of one name and reason, and each click goes to the next of them.
+function listFallbacks(members) {
+  const { op, reason, hint } = members[0], homes = new Set(members.map((each) => each.segment));
+  const places = [...new Set(members.map((each) => each.location))];
+  const shown = places.slice(0, 3).map((place) => place.replace(/^\/[^:]*\//, "…/"));
+  if (places.length > 3) shown.push(`and ${places.length - 3} more`);
+  const indices = ops.flatMap((each, index) => (
+    each.name === op && each.reason && reason.endsWith(each.reason) && places.includes(each.location) ? index : []));
+  const home = segments.findIndex((segment) => homes.has(segment.name));
+  let clicks = 0;
+  listEntry(byId("fallbacks"), home, members.length > 1 ? `${members.length} × ${op}` : op,
+    [reason, ...shown, `Hint: ${hint}`],
+    () => reveal(boxes[boxOfOp[indices[clicks++ % indices.length]]] ?? boxes.find((box) => box.segment === home)));
+}
+
 byId("summary").textContent = report.summary;
 segments.forEach((segment, index) => {
   const count = Object.values(segment.op_counts).reduce((a, b) => a + b, 0);
   listEntry(byId("segments"), index, `${segment.name} on ${device(segment)}`, [`${count} op${count === 1 ? "" : "s"}, ${segment.cost}`],
     () => reveal(boxes.find((box) => box.segment === index)));
 });
-for (const { op, location, reason, hint, segment } of report.fallbacks) {
-  const index = segments.findIndex((each) => each.name === segment);
-  listEntry(byId("fallbacks"), index, op, [location, reason, `Hint: ${hint}`], () => {
-    const at = ops.findIndex((each) => each.segment === index && each.name === op && each.location === location);
-    reveal(boxes[boxOfOp[at]] ?? boxes.find((box) => box.segment === index));
-  });
+const kinds = new Map();
+for (const fallback of report.fallbacks) {
+  const key = JSON.stringify([fallback.op, fallback.reason, fallback.hint]);
+  if (!kinds.has(key)) kinds.set(key, []);
+  kinds.get(key).push(fallback);
 }
+kinds.forEach(listFallbacks);
 if (!report.fallbacks.length) byId("fallbacks").textContent = "Nothing.";
 byId("level").value = !ops.length ? "segments" : ops.length > 150 ? "main" : "all";
 byId("level").disabled = !ops.length;
