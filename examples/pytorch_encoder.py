@@ -1,6 +1,6 @@
 """Runs a pretrained sentence encoder as one TensorRT engine, and compares it with PyTorch.
 
-pip install 'stablehlo-trt[torch]' transformers
+pip install '.[torch]' transformers
 python examples/pytorch_encoder.py [MODEL]
 """
 
