@@ -32,6 +32,7 @@ void optimize(OpPassManager &passes, const OptimizeOptions &options) {
 
 void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createGuardNans({options.assumeFinite}));
+  passes.addPass(createMergeProducts());
   passes.addPass(createRewriteConvolutions({options.f16Accumulation}));
   passes.addPass(createSinkLayout());
   passes.addPass(createSplitProducts());

@@ -56,14 +56,15 @@ public:
       for (auto [label, size] : llvm::zip_equal(tensor->labels, b.shape(tensor->value)))
         if (label != Labelled::none)
           sizes[label] = size;
-    Axes heads = join({sharedHeads, groupedHeads}), rows{queryLabel};
+    Axes heads = join({sharedHeads, groupedHeads}), rows = query.has(queryLabel) ? Axes{queryLabel} : Axes();
     auto operand = [&](const Labelled &tensor, const Axes &ownHeads, const Axes &sequence) {
       return b.cast(merge(b, tensor.peeled(), {batch, ownHeads, sequence, {widthLabel}}), element);
     };
     Value q = b.mul(operand(query, heads, rows), scale);
     Value k = operand(key, sharedHeads, {keyLabel}), v = operand(value, sharedHeads, {keyLabel});
 
-    bool isCausal = biases.empty() && masks.size() == 1 && sizes[queryLabel].is(sizes[keyLabel]) &&
+    bool isCausal = biases.empty() && masks.size() == 1 && !rows.empty() &&
+                    sizes[queryLabel].is(sizes[keyLabel]) &&
                     isCausalMask(masks[0].test, masks[0].isInverted, queryLabel, keyLabel);
     Value mask = isCausal ? Value() : buildMask(b, q, {batch, heads, rows, {keyLabel}});
 
@@ -141,9 +142,8 @@ private:
     auto extentOf = [](const Labelled &tensor, int64_t label) {
       return extentsOf(tensor.value)[positionOf(tensor.labels, label)];
     };
-    // For a single query, as in decoding, the fused kernel takes twice as long as the separate products.
-    if (!query.has(queryLabel) || !query.has(widthLabel) || !key.has(widthLabel) || !value.has(widthLabel) ||
-        !value.has(keyLabel) || value.has(queryLabel))
+    if (!query.has(widthLabel) || !key.has(widthLabel) || !value.has(widthLabel) || !value.has(keyLabel) ||
+        value.has(queryLabel))
       return false;
     for (int64_t label : result) {
       if (label == widthLabel || label == queryLabel || (!probabilities.has(label) && !value.has(label)))

@@ -34,10 +34,17 @@ struct WidenAccumulation : impl::WidenAccumulationBase<WidenAccumulation> {
       op.setPrecision(Precision::NATIVE);
   }
 
+  void meet(ActivationOp op) {
+    bool isGelu = op.getKind() == ActivationKind::GELU_ERF || op.getKind() == ActivationKind::GELU_TANH;
+    if (isGelu && elementOf(op).isF16() && !f16Accumulation)
+      computeInF32(op);
+  }
+
   void runOnOperation() override {
     getOperation().walk([&](Operation *op) {
-      TypeSwitch<Operation *>(op).Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp>(
-          [&](auto typed) { meet(typed); });
+      TypeSwitch<Operation *>(op)
+          .Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp, ActivationOp>(
+              [&](auto typed) { meet(typed); });
     });
   }
 };

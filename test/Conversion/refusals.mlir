@@ -190,22 +190,22 @@ func.func @sums_in_f64(%x: tensor<2x3xf32>, %y: tensor<3x4xf32>) -> tensor<2x4xf
 
 // -----
 
-func.func @four_spatial_dimensions(%x: tensor<1x1x2x2x2x2xf32>, %kernel: tensor<1x1x1x1x1x1xf32>) -> tensor<1x1x2x2x2x2xf32> {
-  // expected-error @below {{TensorRT convolves over at most 3 dimensions, and this has 4}}
+func.func @four_spatial_dimensions(%x: tensor<1x1x9x9x9x9xf32>, %kernel: tensor<1x1x5x5x5x5xf32>) -> tensor<1x1x5x5x5x5xf32> {
+  // expected-error @below {{it has more than 3 spatial dimensions, so its window or its result needs a static count of at most 256 positions}}
   %result = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0, 1, 2, 3]x[o, i, 0, 1, 2, 3]->[b, f, 0, 1, 2, 3],
       window = {stride = [1, 1, 1, 1]}
-      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<1x1x2x2x2x2xf32>, tensor<1x1x1x1x1x1xf32>) -> tensor<1x1x2x2x2x2xf32>
-  return %result : tensor<1x1x2x2x2x2xf32>
+      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<1x1x9x9x9x9xf32>, tensor<1x1x5x5x5x5xf32>) -> tensor<1x1x5x5x5x5xf32>
+  return %result : tensor<1x1x5x5x5x5xf32>
 }
 
 // -----
 
-func.func @dynamic_kernel(%x: tensor<1x2x7x8xf32>, %kernel: tensor<?x2x3x2xf32>) -> tensor<1x?x5x7xf32> {
-  // expected-error @below {{the kernel needs a static shape}}
+func.func @dynamic_window(%x: tensor<1x2x7x8xf32>, %kernel: tensor<4x2x?x2xf32>) -> tensor<1x4x?x7xf32> {
+  // expected-error @below {{its kernel has a dynamic shape}}
   %result = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1],
       window = {stride = [1, 1]}
-      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<1x2x7x8xf32>, tensor<?x2x3x2xf32>) -> tensor<1x?x5x7xf32>
-  return %result : tensor<1x?x5x7xf32>
+      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<1x2x7x8xf32>, tensor<4x2x?x2xf32>) -> tensor<1x4x?x7xf32>
+  return %result : tensor<1x4x?x7xf32>
 }
 
 // -----
@@ -220,12 +220,12 @@ func.func @no_channels_and_a_dynamic_batch(%x: tensor<?x0x7x8xf32>, %kernel: ten
 
 // -----
 
-func.func @long_integer_sums(%x: tensor<1x50x7x8xi32>, %kernel: tensor<4x50x3x2xi32>) -> tensor<1x4x5x7xi32> {
-  // expected-error @below {{an integer convolution is exact only up to 258 terms in each sum, and this has 300}}
+func.func @long_integer_sums(%x: tensor<1x1x40x40xi32>, %kernel: tensor<4x1x20x20xi32>) -> tensor<1x4x21x21xi32> {
+  // expected-error @below {{its window sums more integers than f32 holds exactly}}
   %result = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1],
       window = {stride = [1, 1]}
-      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<1x50x7x8xi32>, tensor<4x50x3x2xi32>) -> tensor<1x4x5x7xi32>
-  return %result : tensor<1x4x5x7xi32>
+      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<1x1x40x40xi32>, tensor<4x1x20x20xi32>) -> tensor<1x4x21x21xi32>
+  return %result : tensor<1x4x21x21xi32>
 }
 
 // -----

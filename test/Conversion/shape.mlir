@@ -151,3 +151,41 @@ func.func @dynamic_pad_computes_its_start_and_size(%x: tensor<?x3xf32>, %filler:
   %result = stablehlo.dynamic_pad %x, %filler, %shape, %none, %none : (tensor<?x3xf32>, tensor<f32>, tensor<2xi32>, tensor<2xi32>, tensor<2xi32>) -> tensor<?x3xf32>
   return %result : tensor<?x3xf32>
 }
+
+// CHECK-LABEL: func.func @tile_takes_its_repeats_at_run_time(
+// CHECK-SAME:    %[[X:.+]]: tensor<2x3xf32>,
+// CHECK:         %[[SLICE:.+]] = trt.slice %[[X]] start [0, 0] stride [1, 1] sizes [{{.+}}] mode wrap
+// CHECK:         return %[[SLICE]]
+func.func @tile_takes_its_repeats_at_run_time(%x: tensor<2x3xf32>, %repeats: tensor<2xi32> {trt.shape_input})
+    -> tensor<?x?xf32> {
+  %extents = stablehlo.constant dense<[2, 3]> : tensor<2xi32>
+  %two = stablehlo.constant dense<2> : tensor<1xi32>
+  %three = stablehlo.constant dense<3> : tensor<1xi32>
+  %down = stablehlo.slice %repeats [0:1] : (tensor<2xi32>) -> tensor<1xi32>
+  %across = stablehlo.slice %repeats [1:2] : (tensor<2xi32>) -> tensor<1xi32>
+  %apart = stablehlo.concatenate %down, %two, %across, %three, dim = 0
+      : (tensor<1xi32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<4xi32>
+  %copies = stablehlo.dynamic_broadcast_in_dim %x, %apart, dims = [1, 3]
+      : (tensor<2x3xf32>, tensor<4xi32>) -> tensor<?x2x?x3xf32>
+  %shape = stablehlo.multiply %repeats, %extents : tensor<2xi32>
+  %result = stablehlo.dynamic_reshape %copies, %shape : (tensor<?x2x?x3xf32>, tensor<2xi32>) -> tensor<?x?xf32>
+  return %result : tensor<?x?xf32>
+}
+
+// CHECK-LABEL: func.func @swapped_repeats_are_no_tile(
+// CHECK-NOT:     mode wrap
+// CHECK:         return
+func.func @swapped_repeats_are_no_tile(%x: tensor<2x2xf32>, %repeats: tensor<2xi32> {trt.shape_input})
+    -> tensor<?x?xf32> {
+  %extents = stablehlo.constant dense<2> : tensor<2xi32>
+  %two = stablehlo.constant dense<2> : tensor<1xi32>
+  %down = stablehlo.slice %repeats [1:2] : (tensor<2xi32>) -> tensor<1xi32>
+  %across = stablehlo.slice %repeats [0:1] : (tensor<2xi32>) -> tensor<1xi32>
+  %apart = stablehlo.concatenate %down, %two, %across, %two, dim = 0
+      : (tensor<1xi32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<4xi32>
+  %copies = stablehlo.dynamic_broadcast_in_dim %x, %apart, dims = [1, 3]
+      : (tensor<2x2xf32>, tensor<4xi32>) -> tensor<?x2x?x2xf32>
+  %shape = stablehlo.multiply %repeats, %extents : tensor<2xi32>
+  %result = stablehlo.dynamic_reshape %copies, %shape : (tensor<?x2x?x2xf32>, tensor<2xi32>) -> tensor<?x?xf32>
+  return %result : tensor<?x?xf32>
+}

@@ -5,12 +5,19 @@
 namespace mlir::trt {
 namespace {
 
+/// Gathering patches copies each element of the image at most this many times.
+constexpr int64_t maxPatchCopies = 256;
+
 struct Geometry {
   Axes stride, inputDilation, dilation;
   Padding padding;
   int64_t groups;
   Precision precision;
 };
+
+Shape gapsOf(const Geometry &geometry) {
+  return llvm::map_to_vector(geometry.inputDilation, [](int64_t dilation) { return Size(dilation - 1); });
+}
 
 /// Takes the static, non-negative part out of `sizes`, for the layer's own padding.
 Axes takeNative(Shape &sizes) {
@@ -26,8 +33,6 @@ Value padSpatially(Builder &b, Value x, Shape low, Shape high, Shape interior) {
 
 Value convolve(Builder &b, Value x, Value kernel, Geometry geometry) {
   Axes pre = takeNative(geometry.padding.low), post = takeNative(geometry.padding.high);
-  Shape interior =
-      llvm::map_to_vector(geometry.inputDilation, [](int64_t dilation) { return Size(dilation - 1); });
   // Cropping one side must come after padding the other, which it may reach into.
   auto isZero = [](Size size) { return size.is(0); };
   if (!llvm::all_of(geometry.padding.low, isZero) || !llvm::all_of(geometry.padding.high, isZero))
@@ -35,7 +40,7 @@ Value convolve(Builder &b, Value x, Value kernel, Geometry geometry) {
       geometry.padding.low[dim] = geometry.padding.low[dim] + std::exchange(pre[dim], 0);
       geometry.padding.high[dim] = geometry.padding.high[dim] + std::exchange(post[dim], 0);
     }
-  x = padSpatially(b, x, geometry.padding.low, geometry.padding.high, interior);
+  x = padSpatially(b, x, geometry.padding.low, geometry.padding.high, gapsOf(geometry));
   return b.create<ConvolutionOp>(x, kernel, Value(), geometry.stride, pre, post, geometry.dilation,
                                  geometry.groups, geometry.precision);
 }
@@ -78,30 +83,108 @@ Value convolveFloats(Builder &b, Value x, Value kernel, const Geometry &geometry
   return isTransposed ? deconvolve(b, x, kernel, geometry) : convolve(b, x, kernel, geometry);
 }
 
-/// TensorRT convolves floats only. Integers are split into bytes, whose sums f32 holds exactly.
+/// How many products one f32 convolution may sum: of the op's integers if they are narrow, else of bytes.
+int64_t termsPerLayer(Operation *op) {
+  return exactTermsOf(op) ? exactTermsOf(op) : maxExactSum / (int64_t{255} * 255);
+}
+
+/// TensorRT convolves floats only. Wide integers are split into bytes, and the channels into runs whose
+/// sums f32 holds exactly.
 Value convolveIntegers(Builder &b, Operation *op, Value x, Value kernel, const Geometry &geometry) {
-  int64_t terms = ShapedType::getNumElements(extentsOf(kernel).drop_front());
-  Type element = elementOf(op->getResult(0)),
-       sums = element.isInteger(1) ? b.getI32Type() : carrierOf(element);
-  auto inFloats = [&](Value p, Value q) {
-    return b.cast(convolveFloats(b, b.cast(p, b.getF32Type()), b.cast(q, b.getF32Type()), geometry), sums);
+  Type sums = sumTypeOf(op);
+  int64_t channels = extentsOf(kernel)[1];
+  int64_t run = termsPerLayer(op) / ShapedType::getNumElements(extentsOf(kernel).drop_front(2));
+  auto channelsOf = [&](Value image, int64_t first, int64_t count) {
+    if (count == channels || geometry.groups == 1)
+      return count == channels ? image : b.sliceAxis(image, 1, first, count);
+    Shape shape = b.shape(image), grouped(shape);
+    shape[1] = geometry.groups * count;
+    grouped[1] = channels;
+    grouped.insert(grouped.begin() + 1, geometry.groups);
+    return b.reshape(b.sliceAxis(b.reshape(image, grouped), 2, first, count), shape);
   };
-  if (isExactInF32(op, terms))
+  auto inFloats = [&](Value p, Value q) {
+    p = b.cast(p, b.getF32Type());
+    q = b.cast(q, b.getF32Type());
+    return sumInParts(b, channels, run, [&](int64_t first, int64_t count) {
+      Value image = channelsOf(p, first, count);
+      return b.cast(convolveFloats(b, image, b.sliceAxis(q, 1, first, count), geometry), sums);
+    });
+  };
+  if (exactTermsOf(op))
     return inFloats(x, kernel);
-  constexpr int64_t maxTerms = maxExactSum / (int64_t{255} * 255);
-  if (terms > maxTerms || element.isInteger(1))
-    refuse("an integer convolution is exact only up to " + Twine(maxTerms) +
-           " terms in each sum, and this has " + Twine(terms));
 
   auto byteOf = [&](Value value, unsigned byte) {
     return b.mod(b.floorDiv(b.cast(value, sums), int64_t{1} << (8 * byte)), 256);
   };
-  unsigned bytes = element.getIntOrFloatBitWidth() / 8;
+  unsigned bytes = elementOf(op->getResult(0)).getIntOrFloatBitWidth() / 8;
   Value total = b.scalar(sums, 0);
   for (unsigned i = 0; i < bytes; ++i)
-    for (unsigned j = 0; i + j < bytes; ++j)
-      total = b.add(total, b.mul(inFloats(byteOf(x, i), byteOf(kernel, j)), int64_t{1} << (8 * (i + j))));
+    for (unsigned j = 0; i + j < bytes; ++j) {
+      Value image = byteOf(x, i);
+      total = b.add(total, b.mul(inFloats(image, byteOf(kernel, j)), int64_t{1} << (8 * (i + j))));
+    }
   return total;
+}
+
+bool hasFloats(Operation *op) {
+  return isFloat(op->getResult(0)) || isFloat(op->getOperand(0)) || isFloat(op->getOperand(1));
+}
+
+/// Why TensorRT's layer cannot take this kernel, or nothing.
+std::optional<std::string> whyNoLayer(Operation *op, Value kernel) {
+  if (rankOf(kernel) > 5)
+    return "it has more than 3 spatial dimensions";
+  if (!typeOf(kernel).hasStaticShape())
+    return "its kernel has a dynamic shape";
+  if (!hasFloats(op) && ShapedType::getNumElements(extentsOf(kernel).drop_front(2)) > termsPerLayer(op))
+    return "its window sums more integers than f32 holds exactly";
+  return std::nullopt;
+}
+
+/// One layer, which takes 2 or 3 spatial dimensions.
+Value convolveByLayer(Builder &b, Operation *op, Value x, Value kernel, Geometry geometry) {
+  Axes added = axisRange(2, std::max<int64_t>(6 - rankOf(x), 2));
+  for (Axes *list : {&geometry.stride, &geometry.inputDilation, &geometry.dilation})
+    list->insert(list->begin(), added.size(), 1);
+  for (Shape *list : {&geometry.padding.low, &geometry.padding.high})
+    list->insert(list->begin(), added.size(), 0);
+  x = b.unsqueeze(x, added);
+  kernel = b.unsqueeze(kernel, added);
+  Type compute = computeTypeOf(op);
+  Value result = hasFloats(op) ? convolveFloats(b, b.cast(x, compute), b.cast(kernel, compute), geometry)
+                               : convolveIntegers(b, op, x, kernel, geometry);
+  return b.squeeze(convert(b, result, elementOf(op->getResult(0))), added);
+}
+
+/// [groups, out, in * window] times [batch, groups, in * window, positions], gathered from the image.
+/// `extents` are the spatial ones of the op's result.
+Value convolveByPatches(Builder &b, Operation *op, Value x, Value kernel, const Geometry &geometry,
+                        ArrayRef<int64_t> extents) {
+  x = padSpatially(b, x, geometry.padding.low, geometry.padding.high, gapsOf(geometry));
+  Shape image = b.shape(x), filters = b.shape(kernel), shape{image[0], filters[0]};
+  Value starts = b.scalar(b.getI32Type(), 0, 1), offsets = starts;
+  for (auto [dim, extent] : llvm::enumerate(extents)) {
+    Size length = image[dim + 2], window = filters[dim + 2];
+    Size room = length - (window - 1) * geometry.dilation[dim] - 1;
+    shape.push_back(ShapedType::isDynamic(extent) ? atLeast(room / geometry.stride[dim] + 1, 0) : extent);
+    auto extend = [&](Value places, Size count, int64_t step) {
+      Value rows = b.unsqueeze(b.mul(places, length), 1);
+      return b.group(b.add(rows, b.mul(b.iota(count), step)), {Axes{0, 1}});
+    };
+    starts = extend(starts, shape.back(), geometry.stride[dim]);
+    offsets = extend(offsets, window, geometry.dilation[dim]);
+  }
+
+  Type compute = hasFloats(op) ? computeTypeOf(op) : sumTypeOf(op);
+  Size terms = product(ArrayRef(filters).drop_front());
+  Value pixels = b.group(b.cast(x, compute), {Axes{0}, Axes{1}, axisRange(2, rankOf(x))});
+  Value patches = b.take(pixels, b.add(b.unsqueeze(offsets, 1), starts), 2);
+  patches = b.reshape(patches, {image[0], geometry.groups, terms, b.size(starts, 0)});
+  kernel = b.reshape(b.cast(kernel, compute), {1, geometry.groups, filters[0] / geometry.groups, terms});
+  Value result = hasFloats(op) ? b.create<MatrixMultiplyOp>(kernel, patches, false, false, geometry.precision)
+                               : multiplyIntegers(b, kernel, patches);
+  return b.reshape(convert(b, result, elementOf(op->getResult(0))), shape);
 }
 
 template <typename Op> Value buildConvolution(Op op, Lowering &b, const Padding &padding) {
@@ -109,15 +192,19 @@ template <typename Op> Value buildConvolution(Op op, Lowering &b, const Padding 
   Value x = b.transpose(b[op.getLhs()], dims.getInput()),
         kernel = b.transpose(b[op.getRhs()], dims.getKernel());
   int64_t spatial = rankOf(x) - 2;
-  if (spatial > 3)
-    refuse("TensorRT convolves over at most 3 dimensions, and this has " + Twine(spatial));
-  if (!typeOf(kernel).hasStaticShape())
-    refuse("the kernel needs a static shape");
   if (isEmpty(x) || isEmpty(kernel)) {
     if (!typeOf(op).hasStaticShape())
       refuse("an empty operand needs a result of static shape");
     return b.full(carrierOf(elementOf(op)), toSizes(extentsOf(op)), 0);
   }
+  Axes positions = pick(extentsOf(op), ArrayRef(dims.getOutput()).drop_front(2));
+  std::optional<std::string> obstacle = whyNoLayer(op, kernel);
+  auto isSmall = [](ArrayRef<int64_t> extents) {
+    return !ShapedType::isDynamicShape(extents) && ShapedType::getNumElements(extents) <= maxPatchCopies;
+  };
+  if (obstacle && !isSmall(extentsOf(kernel).drop_front(2)) && !isSmall(positions))
+    refuse(*obstacle + ", so its window or its result needs a static count of at most " +
+           Twine(maxPatchCopies) + " positions");
   Geometry geometry{
       orFilled(op.getWindowStrides(), spatial, 1), orFilled(op.getLhsDilation(), spatial, 1),
       orFilled(op.getRhsDilation(), spatial, 1),   padding,
@@ -135,22 +222,12 @@ template <typename Op> Value buildConvolution(Op op, Lowering &b, const Padding 
     x = b.transpose(b.reshape(x, split), join({{1, 0}, axisRange(2, spatial + 3)}));
     geometry.groups = batchGroups;
   }
-  shape[1] = extentsOf(kernel)[1] * geometry.groups;
+  shape[1] = b.size(kernel, 1) * geometry.groups;
   x = b.reshape(x, shape);
 
-  Axes added = axisRange(2, std::max<int64_t>(4 - spatial, 2));
-  for (Axes *list : {&geometry.stride, &geometry.inputDilation, &geometry.dilation})
-    list->insert(list->begin(), added.size(), 1);
-  for (Shape *list : {&geometry.padding.low, &geometry.padding.high})
-    list->insert(list->begin(), added.size(), 0);
-  x = b.unsqueeze(x, added);
-  kernel = b.unsqueeze(kernel, added);
-
-  Type compute = computeTypeOf(op);
-  Value result = isFloat(op) || isFloat(x) || isFloat(kernel)
-                     ? convolveFloats(b, b.cast(x, compute), b.cast(kernel, compute), geometry)
-                     : convolveIntegers(b, op, x, kernel, geometry);
-  return b.transpose(b.squeeze(convert(b, result, elementOf(op)), added), sortingOrder(dims.getOutput()));
+  Value result = obstacle ? convolveByPatches(b, op, x, kernel, geometry, positions)
+                          : convolveByLayer(b, op, x, kernel, geometry);
+  return b.transpose(result, sortingOrder(dims.getOutput()));
 }
 
 Value lowerConvolution(hlo::ConvolutionOp op, Lowering &b) {

@@ -7,30 +7,8 @@ namespace {
 
 /// An integer product forms all its terms at once if there are at most this many, and otherwise loops.
 constexpr int64_t maxTermsAtOnce = 1 << 24;
-
-/// [..., M, K] times [..., K, N] in wrapping integers, which TensorRT's matrix product lacks.
-Value multiplyIntegers(Builder &b, Value lhs, Value rhs) {
-  int64_t rank = rankOf(lhs);
-  Shape shape = b.shape(lhs), other = b.shape(rhs);
-  Size terms = shape.back();
-  shape.back() = 1;
-  other[rank - 2] = 1;
-  for (auto [size, theirs] : llvm::zip_equal(shape, other))
-    size = size.is(1) ? theirs : size;
-
-  Size total = product(shape) * terms;
-  if (total.isStatic() && total.extent() <= maxTermsAtOnce && rank < maxRank) {
-    Value products = b.mul(b.unsqueeze(lhs, rank), b.unsqueeze(rhs, rank - 2));
-    return b.squeeze(b.reduce(ReduceKind::SUM, products, rank - 1), rank - 1);
-  }
-  Values start{b.full(elementOf(lhs), shape, 0), b.scalar(b.getI32Type(), 0)};
-  return b.loop(
-      start, [&](ValueRange state) { return b.less(state[1], terms); },
-      [&](ValueRange state) {
-        Value k = b.unsqueeze(state[1], 0), column = b.take(lhs, k, rank - 1);
-        return Values{b.add(state[0], b.mul(column, b.take(rhs, k, rank - 2))), b.add(state[1], 1)};
-      })[0];
-}
+/// A product of bytes is split into at most this many exact f32 products.
+constexpr int64_t maxParts = 256;
 
 /// One operand as a stack of matrices.
 struct Factor {
@@ -99,20 +77,53 @@ Value lowerDotGeneral(hlo::DotGeneralOp op, Lowering &b) {
   if (algorithm && algorithm.getAccumulationType().isF64())
     refuse("its algorithm accumulates in f64");
   bool hasFloats = isFloat(op) || isFloat(lhs.x) || isFloat(rhs.x);
-  bool usesFloats = hasFloats || isExactInF32(op, product(pick(left, lhs.contracting)));
-  Type compute = usesFloats ? computeTypeOf(op) : element.isInteger(1) ? b.getI32Type() : carrierOf(element);
+  Size terms = product(pick(left, lhs.contracting));
+  int64_t exactTerms = hasFloats ? 0 : exactTermsOf(op);
+  bool usesFloats = hasFloats || (terms.isStatic() && terms.extent() <= exactTerms * maxParts);
+  Type compute = usesFloats ? computeTypeOf(op) : sumTypeOf(op);
   bool turnLhs = usesFloats && lhs.contractsFirst(),
        turnRhs = usesFloats && !rhs.matrix.empty() && !rhs.contractsFirst();
   Value x = b.cast(lhs.arrange(b, 0, rhs.stacked.size(), turnLhs), compute);
   Value y = b.cast(rhs.arrange(b, lhs.stacked.size(), 0, !turnRhs), compute);
   Precision precision = precisionOf(op, op.getPrecisionConfigAttr(), algorithm != nullptr);
-  Value result =
-      usesFloats ? b.create<MatrixMultiplyOp>(x, y, turnLhs, turnRhs, precision) : multiplyIntegers(b, x, y);
-  result = convert(b, usesFloats && !hasFloats ? b.cast(result, b.getI32Type()) : result, element);
+  auto multiply = [&](Value p, Value q) -> Value {
+    return b.create<MatrixMultiplyOp>(p, q, turnLhs, turnRhs, precision);
+  };
+  auto multiplyPart = [&](int64_t first, int64_t count) {
+    Value p = b.sliceAxis(x, rankOf(x) - 1 - turnLhs, first, count);
+    return b.cast(multiply(p, b.sliceAxis(y, rankOf(y) - 2 + turnRhs, first, count)), sumTypeOf(op));
+  };
+  Value result = hasFloats    ? multiply(x, y)
+                 : usesFloats ? sumInParts(b, terms.extent(), exactTerms, multiplyPart)
+                              : multiplyIntegers(b, x, y);
+  result = convert(b, result, element);
   return b.transpose(b.reshape(result, pick(shape, targets)), sortingOrder(targets));
 }
 
 } // namespace
+
+Value multiplyIntegers(Builder &b, Value lhs, Value rhs) {
+  int64_t rank = rankOf(lhs);
+  Shape shape = b.shape(lhs), other = b.shape(rhs);
+  Size terms = shape.back();
+  shape.back() = 1;
+  other[rank - 2] = 1;
+  for (auto [size, theirs] : llvm::zip_equal(shape, other))
+    size = size.is(1) ? theirs : size;
+
+  Size total = product(shape) * terms;
+  if (total.isStatic() && total.extent() <= maxTermsAtOnce && rank < maxRank) {
+    Value products = b.mul(b.unsqueeze(lhs, rank), b.unsqueeze(rhs, rank - 2));
+    return b.squeeze(b.reduce(ReduceKind::SUM, products, rank - 1), rank - 1);
+  }
+  Values start{b.full(elementOf(lhs), shape, 0), b.scalar(b.getI32Type(), 0)};
+  return b.loop(
+      start, [&](ValueRange state) { return b.less(state[1], terms); },
+      [&](ValueRange state) {
+        Value k = b.unsqueeze(state[1], 0), column = b.take(lhs, k, rank - 1);
+        return Values{b.add(state[0], b.mul(column, b.take(rhs, k, rank - 2))), b.add(state[1], 1)};
+      })[0];
+}
 
 void addDotRules(Rules &rules) { rules.add(lowerDotGeneral); }
 

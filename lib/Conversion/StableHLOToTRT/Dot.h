@@ -28,15 +28,32 @@ inline Precision precisionOf(Operation *op, ArrayAttr config, bool demandsF32 = 
   return demandsF32 && hasF32 ? Precision::EXACT : Precision::NATIVE;
 }
 
-/// Whether sums of `terms` products of these integers are exact in f32, even with TF32 operands.
-inline bool isExactInF32(Operation *op, Size terms) {
+/// How many products of the op's integers sum exactly in f32, even with TF32 operands. 0 if they are wide.
+inline int64_t exactTermsOf(Operation *op) {
   auto largest = [&](unsigned operand) {
     Type element = elementOf(op->getOperand(operand));
     return element.getIntOrFloatBitWidth() > 8 ? maxExactSum
                                                : std::max(-limitsOf(element).low, limitsOf(element).high);
   };
-  return terms.isStatic() && std::max(largest(0), largest(1)) < maxExactSum &&
-         terms.extent() <= maxExactSum / (largest(0) * largest(1));
+  return std::max(largest(0), largest(1)) < maxExactSum ? maxExactSum / (largest(0) * largest(1)) : 0;
 }
+
+/// The type in which the op's integers or booleans are summed.
+inline Type sumTypeOf(Operation *op) {
+  Type element = elementOf(op->getResult(0));
+  return element.isInteger(1) ? IntegerType::get(op->getContext(), 32) : carrierOf(element);
+}
+
+/// The sum of `part(first, count)` over `length` terms, taken at most `most` at a time.
+inline Value sumInParts(Builder &b, int64_t length, int64_t most,
+                        function_ref<Value(int64_t, int64_t)> part) {
+  Value total = part(0, std::min(most, length));
+  for (int64_t first = most; first < length; first += most)
+    total = b.add(total, part(first, std::min(most, length - first)));
+  return total;
+}
+
+/// [..., M, K] times [..., K, N] in wrapping integers, which TensorRT's matrix product lacks.
+Value multiplyIntegers(Builder &b, Value lhs, Value rhs);
 
 } // namespace mlir::trt

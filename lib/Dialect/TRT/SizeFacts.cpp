@@ -87,7 +87,7 @@ Step stepBack(Value tensor, int64_t axis) {
       .Default([](Operation *) { return std::nullopt; });
 }
 
-/// A sum of products of unknowns. An unknown is a tensor's dimension, or a scalar with axis -1.
+/// A sum of products of unknowns. An unknown is a tensor's dimension, or its element `i` as axis `-1 - i`.
 using Monomial = std::multiset<std::pair<const void *, int64_t>>;
 using Polynomial = std::map<Monomial, int64_t>;
 
@@ -98,19 +98,56 @@ Polynomial addScaled(Polynomial sum, const Polynomial &other, int64_t factor) {
   return sum;
 }
 
-Polynomial expand(Value size, int depth) {
-  if (std::optional<int64_t> number = integerOf(size))
+using Element = std::pair<Value, int64_t>;
+
+/// Where element `index` of an integer tensor is copied from, if it is.
+std::optional<Element> sourceOf(Value tensor, int64_t index) {
+  Operation *producer = tensor.getDefiningOp();
+  if (!isa_and_nonnull<CastOp, ReshapeOp, SliceOp, ConcatenationOp>(producer))
+    return std::nullopt;
+  Value input = producer->getOperand(0);
+  if (isFloat(input) || isBool(input) || !typeOf(input).hasStaticShape())
+    return std::nullopt;
+  if (isa<CastOp, ReshapeOp>(producer))
+    return Element(input, index);
+  if (rankOf(tensor) != 1)
+    return std::nullopt;
+  if (auto slice = dyn_cast<SliceOp>(producer)) {
+    if (slice.getMode() != SliceMode::STRICT_BOUNDS || !slice.getDynamicStart().empty())
+      return std::nullopt;
+    return Element(input, slice.getStart()[0] + (index * slice.getStride()[0]));
+  }
+  for (Value part : producer->getOperands()) {
+    if (!typeOf(part).hasStaticShape())
+      break;
+    if (index < extentsOf(part)[0])
+      return Element(part, index);
+    index -= extentsOf(part)[0];
+  }
+  return std::nullopt;
+}
+
+/// Element `index` of `sizes`, in row-major order.
+Polynomial expand(Value sizes, int64_t index, int depth) {
+  if (std::optional<int64_t> number = integerOf(sizes))
     return addScaled({}, {{Monomial(), 1}}, *number);
-  if (auto dim = size.getDefiningOp<DimOp>())
+  if (auto constant = sizes.getDefiningOp<ConstantOp>())
+    if (auto numbers = dyn_cast<DenseIntElementsAttr>(constant.getValue()))
+      return addScaled({}, {{Monomial(), 1}}, numbers.getValues<APInt>()[index].getSExtValue());
+  if (auto dim = sizes.getDefiningOp<DimOp>())
     return {{Monomial{{dim.getInput().getAsOpaquePointer(), dim.getAxisAttr().getInt()}}, 1}};
-  Polynomial unknown{{Monomial{{size.getAsOpaquePointer(), -1}}, 1}};
-  if (auto cast = size.getDefiningOp<CastOp>(); cast && !isFloat(cast.getInput()) && !isBool(cast.getInput()))
-    return expand(cast.getInput(), depth);
-  auto op = size.getDefiningOp<ElementwiseOp>();
-  if (!op || depth == 0)
+  if (std::optional<Element> source = sourceOf(sizes, index))
+    return expand(source->first, source->second, depth);
+  Polynomial unknown{{Monomial{{sizes.getAsOpaquePointer(), -1 - index}}, 1}};
+  auto op = sizes.getDefiningOp<ElementwiseOp>();
+  if (!op || depth == 0 || rankOf(sizes) > 1 || !typeOf(op.getLhs()).hasStaticShape() ||
+      !typeOf(op.getRhs()).hasStaticShape())
     return unknown;
 
-  Polynomial lhs = expand(op.getLhs(), depth - 1), rhs = expand(op.getRhs(), depth - 1), product;
+  auto expandOperand = [&](Value operand) {
+    return expand(operand, extentsOf(operand) == extentsOf(sizes) ? index : 0, depth - 1);
+  };
+  Polynomial lhs = expandOperand(op.getLhs()), rhs = expandOperand(op.getRhs()), product;
   if (op.getKind() == ElementwiseKind::SUM || op.getKind() == ElementwiseKind::SUB)
     return addScaled(lhs, rhs, op.getKind() == ElementwiseKind::SUM ? 1 : -1);
   if (op.getKind() != ElementwiseKind::PROD)
@@ -139,7 +176,7 @@ SizeOrigin traceSize(Value tensor, int64_t axis) {
 
 std::optional<int64_t> sizeDifference(Value a, Value b) {
   constexpr int depth = 6;
-  Polynomial difference = addScaled(expand(a, depth), expand(b, depth), -1);
+  Polynomial difference = addScaled(expand(a, 0, depth), expand(b, 0, depth), -1);
   int64_t constant = difference[Monomial()];
   return difference.size() == 1 ? std::optional(constant) : std::nullopt;
 }

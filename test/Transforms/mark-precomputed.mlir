@@ -1,0 +1,32 @@
+// RUN: stablehlo-trt-opt %s --trt-mark-precomputed | filecheck %s
+
+// CHECK-LABEL: func.func @expression_of_weights(
+// CHECK:         trt.unary abs {{.+}}precompute
+// CHECK-NOT:     precompute
+// CHECK:         return
+func.func @expression_of_weights(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+  %w = trt.constant dense_resource<matrix> : tensor<4x4xf32>
+  %a = trt.unary abs %w : tensor<4x4xf32> -> tensor<4x4xf32>
+  %y = trt.matrix_multiply %x, %a : tensor<2x4xf32>, tensor<4x4xf32> -> tensor<2x4xf32>
+  return %y : tensor<2x4xf32>
+}
+
+// CHECK-LABEL: func.func @large_broadcast(
+// CHECK-NOT:     precompute
+// CHECK:         return
+func.func @large_broadcast() -> tensor<65536x4xf32> {
+  %w = trt.constant dense_resource<row> : tensor<1x4xf32>
+  %y = trt.slice %w start [0, 0] stride [0, 1] : tensor<1x4xf32> -> tensor<65536x4xf32>
+  return %y : tensor<65536x4xf32>
+}
+
+// The cast is how TensorRT knows that the weights fit f16.
+// CHECK-LABEL: func.func @cast_of_f16_weights(
+// CHECK-NOT:     precompute
+// CHECK:         return
+func.func @cast_of_f16_weights(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+  %h = trt.constant dense_resource<halves> : tensor<4x4xf16>
+  %w = trt.cast %h : tensor<4x4xf16> -> tensor<4x4xf32>
+  %y = trt.matrix_multiply %x, %w : tensor<2x4xf32>, tensor<4x4xf32> -> tensor<2x4xf32>
+  return %y : tensor<2x4xf32>
+}

@@ -1,0 +1,50 @@
+// RUN: stablehlo-trt-opt %s --trt-rewrite-convolutions | filecheck %s
+
+// CHECK-LABEL: func.func @one_by_one(
+// CHECK-NOT:     trt.slice
+// CHECK:         trt.matrix_multiply {{.+}} precision wide : tensor<?x5x5x8xf16>, tensor<1x1x8x16xf16>
+func.func @one_by_one(%x: tensor<?x8x5x5xf16>, %k: tensor<16x8x1x1xf16>) -> tensor<?x16x5x5xf16> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 1 precision wide : tensor<?x8x5x5xf16>, tensor<16x8x1x1xf16> -> tensor<?x16x5x5xf16>
+  return %y : tensor<?x16x5x5xf16>
+}
+
+// CHECK-LABEL: func.func @three_by_three(
+// CHECK:         trt.concatenation {{.+}} -> tensor<1x5x5x72xf16>
+// CHECK:         trt.matrix_multiply {{.+}} tensor<1x1x72x16xf16> ->
+func.func @three_by_three(%x: tensor<1x8x5x5xf16>, %k: tensor<16x8x3x3xf16>) -> tensor<1x16x5x5xf16> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [1, 1] post [1, 1] dilation [1, 1] groups 1 precision wide : tensor<1x8x5x5xf16>, tensor<16x8x3x3xf16> -> tensor<1x16x5x5xf16>
+  return %y : tensor<1x16x5x5xf16>
+}
+
+// CHECK-LABEL: func.func @too_many_patches(
+// CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
+// CHECK-NEXT:    return %[[Y]]
+func.func @too_many_patches(%x: tensor<64x64x56x56xf16>, %k: tensor<64x64x3x3xf16>) -> tensor<64x64x56x56xf16> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [1, 1] post [1, 1] dilation [1, 1] groups 1 precision wide : tensor<64x64x56x56xf16>, tensor<64x64x3x3xf16> -> tensor<64x64x56x56xf16>
+  return %y : tensor<64x64x56x56xf16>
+}
+
+// A row of the window has 9 values, which become 16 channels.
+// CHECK-LABEL: func.func @three_channels(
+// CHECK:         trt.gather
+// CHECK:         trt.convolution {{.+}} stride [2, 1] pre [1, 0] {{.+}} : tensor<1x16x8x4xf16>, tensor<16x16x3x1xf16>
+func.func @three_channels(%x: tensor<1x3x8x8xf16>, %k: tensor<16x3x3x3xf16>) -> tensor<1x16x4x4xf16> {
+  %y = trt.convolution %x, %k stride [2, 2] pre [1, 1] post [1, 1] dilation [1, 1] groups 1 precision wide : tensor<1x3x8x8xf16>, tensor<16x3x3x3xf16> -> tensor<1x16x4x4xf16>
+  return %y : tensor<1x16x4x4xf16>
+}
+
+// CHECK-LABEL: func.func @grouped(
+// CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
+// CHECK-NEXT:    return %[[Y]]
+func.func @grouped(%x: tensor<1x16x5x5xf16>, %k: tensor<16x8x1x1xf16>) -> tensor<1x16x5x5xf16> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 2 precision wide : tensor<1x16x5x5xf16>, tensor<16x8x1x1xf16> -> tensor<1x16x5x5xf16>
+  return %y : tensor<1x16x5x5xf16>
+}
+
+// CHECK-LABEL: func.func @f32(
+// CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
+// CHECK-NEXT:    return %[[Y]]
+func.func @f32(%x: tensor<1x8x5x5xf32>, %k: tensor<16x8x1x1xf32>) -> tensor<1x16x5x5xf32> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 1 : tensor<1x8x5x5xf32>, tensor<16x8x1x1xf32> -> tensor<1x16x5x5xf32>
+  return %y : tensor<1x16x5x5xf32>
+}
