@@ -47,9 +47,8 @@ def with_strt(build: Callable[[], Model], args: argparse.Namespace, **options: A
 
 def bind(model: Model, source: Any, args: argparse.Namespace, **options: Any) -> tuple[Trial, Any]:
     """Compiles one of a model's programs. Gives the executable too."""
-    from stablehlo_trt.translate.tensorrt_api import trt
-
     import stablehlo_trt as strt
+    from stablehlo_trt.translate.tensorrt_api import trt
 
     start = time.perf_counter()
     executable = strt.compile(source, device=args.device, **{"cache": False, **args.options, **options})

@@ -50,8 +50,9 @@ def Finalize : ModulePass<"trt-finalize"> {
   let summary = "Adds guards and leaves one op for each layer";
   let description = [{
     The last pipeline before translation: `trt-guard-nans`,
-    `trt-rewrite-convolutions`, `trt-split-products`, `trt-legalize`,
-    `trt-widen-accumulation` and `trt-mark-precomputed`, with clean-ups.
+    `trt-merge-products`, `trt-rewrite-convolutions`, `trt-split-products`,
+    `trt-legalize`, `trt-widen-accumulation` and `trt-mark-precomputed`, with
+    clean-ups.
   }];
   let options = [
     Option<"assumeFinite", "assume-finite", "bool", "false", "Adds no NaN guards">,
@@ -72,8 +73,8 @@ def SinkLayout : ModulePass<"trt-sink-layout"> {
 def Raise : ModulePass<"trt-raise"> {
   let summary = "Recognizes whole layers in their decomposed forms";
   let description = [{
-    Finds activations, softmax, layer and RMS normalization, attention, resizing
-    and tiling, for which TensorRT has fused kernels. Results may differ by
+    Finds activations, softmax, layer, group and RMS normalization, attention and
+    resizing, for which TensorRT has fused kernels. Results may differ by
     rounding. A pattern whose intermediate values are used elsewhere stays as it
     is. Expects the form that `trt-sink-layout` leaves.
 
@@ -97,7 +98,8 @@ def GuardNans : ModulePass<"trt-guard-nans"> {
   let summary = "Expands keep_nan into ops that restore what TensorRT drops";
   let description = [{
     TensorRT's maximum, minimum, max pooling and top-k lose NaN, where StableHLO
-    keeps it. No guard is added for an operand that provably has none.
+    keeps it. No guard is added for an operand that provably has none. A max
+    pooling of up to 9 taps becomes comparisons of slices, which need no guard.
   }];
   let options = [Option<"assumeFinite", "assume-finite", "bool", "false", "Adds no guard at all">];
 }
@@ -110,6 +112,16 @@ def SplitProducts : ModulePass<"trt-split-products"> {
     and a rest, and the two mixed products correct that of the leading parts.
     Each term is then right to about 22 bits. Infinities and NaN come from the
     leading product alone.
+  }];
+}
+
+def MergeProducts : ModulePass<"trt-merge-products"> {
+  let summary = "Multiplies one tensor by several weights at once";
+  let description = [{
+    Products of one tensor with constant matrices, such as an attention's query,
+    key and value, become one product, one bias and slices. Three or more are
+    always merged, and two if they have at most 512 rows. TensorRT cannot do this
+    itself once `trt-widen-accumulation` has given each its own casts.
   }];
 }
 
@@ -131,7 +143,9 @@ def WidenAccumulation : ModulePass<"trt-widen-accumulation"> {
   let description = [{
     TensorRT sums f16 products in f16, where XLA uses f32. Casting the operands
     to f32 and the result back selects its f16 kernels with f32 accumulators,
-    provided that each product has casts of its own: no `cse` may follow.
+    provided that each product has casts of its own: no `cse` may follow. An f16
+    GELU gets the same casts, since its f32 form is the faster one after such a
+    product.
   }];
   let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];
 }
@@ -199,6 +213,20 @@ def RaiseQuantization : ModulePass<"trt-raise-quantization"> {
   let description = [{
     `clamp(round(x / s), -128, 127) * s`, and 8-bit constants times a scale,
     become `trt.quantize` and `trt.dequantize`. With a zero point, which TensorRT
-    lacks, the arithmetic stays as it is.
+    lacks, the arithmetic stays as it is. The straight-through form
+    `x + (quantized - x)` counts as `quantized`.
+  }];
+  let options = [
+    ListOption<"positiveWeights", "positive-weights", "std::string", "Names of weights that are known to be above 0">,
+  ];
+}
+
+def AvoidInt8Convolutions : ModulePass<"trt-avoid-int8-convolutions"> {
+  let summary = "Keeps TensorRT-RTX from fusing int8 convolutions, which it cannot build";
+  let description = [{
+    TensorRT-RTX 1.6 fuses a convolution with the dequantization of both operands,
+    and then fails with `CHECK(dtype == myelinTypeFloat || ...)`. Here the input's
+    dequantization becomes a cast and a product, which gives the same values. The
+    kernel stays in 8 bits. `test_a_quantized_product` fails without this pass.
   }];
 }

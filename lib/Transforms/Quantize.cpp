@@ -13,8 +13,6 @@ namespace {
 
 /// On a `trt.identity`: first what its value needs a range for, then the largest magnitude to represent.
 constexpr StringLiteral rangeAttrName = "trt.range";
-/// Keeps the scale of a channel of zeros positive, in f16 too.
-constexpr double smallestScale = 0x1p-20;
 
 bool isQuantizable(Operation *op) {
   if (!isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op))
@@ -142,8 +140,15 @@ struct Quantize : impl::QuantizeBase<Quantize> {
   /// x -> dequantize(quantize(x)), where `range` is the f32 magnitude that gets the largest code.
   void roundTrip(Builder &b, OpOperand &operand, Value range, std::optional<int64_t> axis = {}) const {
     Value x = operand.get();
-    Value scale = b.binary(ElementwiseKind::MAX, b.div(range, isFp8() ? 448 : 127), smallestScale);
-    scale = b.cast(scale, elementOf(x));
+    Value scale = b.div(range, isFp8() ? 448 : 127);
+    if (axis) {
+      // The scale of a channel of zeros must stay positive when `trt-lower-precision` rounds the others.
+      Value largest = b.reduce(ReduceKind::MAX, scale, 0, /*keepNan=*/false);
+      scale = b.binary(ElementwiseKind::MAX, scale,
+                       b.binary(ElementwiseKind::MIN, b.div(largest, 1024), 0x1p-20));
+    }
+    scale = b.cast(b.binary(ElementwiseKind::MAX, scale, elementOf(x).isF16() ? 0x1p-24 : 0x1p-100),
+                   elementOf(x));
     Type code = isFp8() ? Type(b.getType<Float8E4M3FNType>()) : b.getI8Type();
     IntegerAttr along = axis ? b.getI64IntegerAttr(*axis) : nullptr;
     Value codes = b.create<QuantizeOp>(typeOf(x).clone(code), x, scale, along);

@@ -1,6 +1,7 @@
 // The trt-raise-quantization pass.
 
 #include "Rewriting.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 
 namespace mlir::trt {
 
@@ -102,9 +103,34 @@ LogicalResult raiseActivation(ElementwiseOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-bool isPositive(Value value) {
-  auto constant = value.getDefiningOp<ConstantOp>();
-  auto elements = constant ? dyn_cast<DenseFPElementsAttr>(constant.getValue()) : nullptr;
+/// x + (y - x) -> y, where y is quantized. Training spells it so, to give the rounding a gradient.
+LogicalResult dropStraightThrough(ElementwiseOp op, PatternRewriter &rewriter) {
+  for (unsigned side = 0; op.getKind() == Kind::SUM && side < 2; ++side) {
+    auto change = op->getOperand(side).getDefiningOp<ElementwiseOp>();
+    if (!change || change.getKind() != Kind::SUB || change.getRhs() != op->getOperand(1 - side) ||
+        change.getLhs().getType() != op.getType())
+      continue;
+    Value y = change.getLhs();
+    auto scaled = y.getDefiningOp<ElementwiseOp>();
+    auto isCodes = [](Value factor) { return Rounding(factor).givesInt8(); };
+    if (y.getDefiningOp<DequantizeOp>() ||
+        (scaled && scaled.getKind() == Kind::PROD && llvm::any_of(scaled->getOperands(), isCodes))) {
+      rewriter.replaceOp(op, y);
+      return success();
+    }
+  }
+  return failure();
+}
+
+using Names = ArrayRef<std::string>;
+
+bool isPositive(Value value, Names positiveWeights) {
+  Operation *op = value.getDefiningOp();
+  if (isa<ReshapeOp, TransposeOp, BroadcastOp>(op))
+    return isPositive(op->getOperand(0), positiveWeights);
+  if (auto weight = op->getAttrOfType<DenseResourceElementsAttr>("value"))
+    return llvm::is_contained(positiveWeights, weight.getRawHandle().getKey());
+  auto elements = op->getAttrOfType<DenseFPElementsAttr>("value");
   return elements && llvm::none_of(elements, [](const APFloat &number) { return number.isNegative(); });
 }
 
@@ -137,7 +163,7 @@ struct ScaledCodes {
   bool isLopsided;
 };
 
-std::optional<ScaledCodes> findScale(Builder &b, Value weight) {
+std::optional<ScaledCodes> findScale(Builder &b, Value weight, Names positiveWeights) {
   Operation *op = weight.getDefiningOp();
   auto binary = dyn_cast<ElementwiseOp>(op);
   if (binary && (binary.getKind() == Kind::PROD || binary.getKind() == Kind::DIV)) {
@@ -145,13 +171,14 @@ std::optional<ScaledCodes> findScale(Builder &b, Value weight) {
     Value x = op->getOperand(side), factor = op->getOperand(1 - side);
     std::optional<double> lowest = lowestCode(x);
     std::optional<ScaledCodes> inner =
-        lowest ? ScaledCodes{b.scalar(elementOf(x), 1, rankOf(x)), *lowest == -128} : findScale(b, x);
-    if (!inner || (inner->isLopsided && !isPositive(factor)))
+        lowest ? ScaledCodes{b.scalar(elementOf(x), 1, rankOf(x)), *lowest == -128}
+               : findScale(b, x, positiveWeights);
+    if (!inner || (inner->isLopsided && !isPositive(factor, positiveWeights)))
       return std::nullopt;
     return ScaledCodes{b.binary(binary.getKind(), inner->scale, factor), inner->isLopsided};
   }
   std::optional<ScaledCodes> inner =
-      isa<TransposeOp, ReshapeOp>(op) ? findScale(b, op->getOperand(0)) : std::nullopt;
+      isa<TransposeOp, ReshapeOp>(op) ? findScale(b, op->getOperand(0), positiveWeights) : std::nullopt;
   if (!inner)
     return inner;
   if (auto transpose = dyn_cast<TransposeOp>(op))
@@ -165,13 +192,13 @@ std::optional<ScaledCodes> findScale(Builder &b, Value weight) {
 }
 
 /// x (codes * s) -> x dequantize(quantize(codes * s, |s|), |s|), which is how TensorRT takes 8-bit weights.
-void raiseWeight(Operation *product) {
+void raiseWeight(Operation *product, Names positiveWeights) {
   Value weight = product->getOperand(1);
   if (!elementOf(weight).isF32() || !typeOf(weight).hasStaticShape() || isEmpty(weight) ||
       !isConstantExpression(weight))
     return;
   Builder b(product->getLoc(), product);
-  std::optional<ScaledCodes> found = findScale(b, weight);
+  std::optional<ScaledCodes> found = findScale(b, weight, positiveWeights);
   auto matrices = dyn_cast<MatrixMultiplyOp>(product);
   int64_t axis = matrices ? rankOf(weight) - 1 - matrices.getTransposeRhs() : isa<DeconvolutionOp>(product);
   Axes others = otherAxes(rankOf(weight), axis);
@@ -190,22 +217,33 @@ bool isDequantized(Value value) {
   return value.getDefiningOp<DequantizeOp>();
 }
 
-/// Whether `weight` was stored as integers, rather than as floats that happen to be whole.
+/// Whether `weight` was stored as integers or rounded, rather than given as floats that happen to be whole.
 bool comesFromIntegers(Value weight) {
   Operation *op = weight.getDefiningOp();
   if (auto cast = dyn_cast_if_present<CastOp>(op))
     return elementOf(cast.getInput()).isInteger(32);
-  return isa_and_nonnull<ReshapeOp, TransposeOp, ElementwiseOp>(op) && comesFromIntegers(op->getOperand(0));
+  // The cast of a small constant has been folded. Unlike a mask or a stencil, codes use most of their range.
+  if (auto constant = dyn_cast_if_present<ConstantOp>(op)) {
+    auto elements = dyn_cast<DenseFPElementsAttr>(constant.getValue());
+    return elements &&
+           llvm::any_of(elements, [](const APFloat &code) { return std::abs(code.convertToDouble()) >= 64; });
+  }
+  auto unary = dyn_cast_if_present<UnaryOp>(op);
+  return (unary && unary.getKind() == UnaryKind::ROUND) ||
+         (isa_and_nonnull<ReshapeOp, TransposeOp, ElementwiseOp>(op) &&
+          llvm::any_of(op->getOperands(), comesFromIntegers));
 }
 
 struct RaiseQuantization : impl::RaiseQuantizationBase<RaiseQuantization> {
+  using Base::Base;
+
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(raiseActivation);
+    patterns.add(raiseActivation).add(dropStraightThrough);
     rewriteGreedily(getOperation(), std::move(patterns));
-    getOperation().walk([](Operation *op) {
+    getOperation().walk([&](Operation *op) {
       if (isProduct(op) && (isDequantized(op->getOperand(0)) || comesFromIntegers(op->getOperand(1))))
-        raiseWeight(op);
+        raiseWeight(op, *positiveWeights);
     });
     rewriteGreedily(getOperation(), RewritePatternSet(&getContext()));
   }

@@ -12,10 +12,15 @@ from stablehlo_trt import runtime
 from stablehlo_trt.diagnostics import error_at
 from stablehlo_trt.elements import dtype_of
 from stablehlo_trt.errors import CompileError
-from stablehlo_trt.frontend.signature import argument_attributes, set_argument_attributes
+from stablehlo_trt.frontend.signature import (
+    argument_attributes,
+    inherit_argument_names,
+    set_argument_attributes,
+)
 from stablehlo_trt.frontend.sources import read
 from stablehlo_trt.options import CALIBRATED, Compilation, Options
 from stablehlo_trt.passes import PassManager
+from stablehlo_trt.passes.precompute import store_precomputed
 from stablehlo_trt.passes.syntax import list_option
 from stablehlo_trt.precision import conversion
 from stablehlo_trt.precision.calibration import measure_ranges, requests_in
@@ -52,7 +57,10 @@ def lower(source: object, *, shapes: Any = None, **options: Any) -> Program:
     """Runs every pass that `compile` runs, with the same options, and builds nothing."""
     prepared, chosen, profiles = front_end(source, shapes, options)
     chosen = with_ranges(prepared, chosen, profiles, options.get("calibration"))
-    return compile_program(prepared, chosen, profiles).lowered
+    lowered = compile_program(prepared, chosen, profiles).lowered
+    if not chosen.refittable:
+        store_precomputed(lowered)
+    return lowered
 
 
 def calibrate(source: object, batches: Iterable[Any], *, shapes: Any = None, **options: Any) -> Ranges:
@@ -105,6 +113,7 @@ def front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Pr
     PassManager(",".join(options.passes))
     program = read(source)
     _make_entry_main(program)
+    inherit_argument_names(program.entry, program.functions)
     # The user's passes may want to lower composites.
     PassManager(f"prepare{{keep-composites={int(bool(options.passes))}}}").run(program)
     _check_signature(program)

@@ -10,10 +10,11 @@ import pytest
 from jaxlib.mlir import ir
 from layer_cases import CASES
 from rich.console import Console
-from samples import F32, random
+from samples import random
 
-from stablehlo_trt import CompileError, reference, translate
+from stablehlo_trt import CompileError, translate
 from stablehlo_trt.program import Program, new_context
+from stablehlo_trt.reference.folding import fold_constants
 from stablehlo_trt.translate import Bounds, BuildOptions, Engine, build_engine, tensorrt_api
 from stablehlo_trt.translate.progress import BuildProgress
 from stablehlo_trt.translate.tensorrt_api import trt
@@ -135,26 +136,10 @@ def test_reinterpreted_binding_keeps_the_callers_type():
 def test_weights_are_folded_and_not_copied():
     w = random((4, 4))
     program = parsed(WEIGHTED, w=w)
-    plain, kernel, negated = translate.refit_weights(program.entry, program.weights).values()
+    plain, kernel, negated = (each.array for each in fold_constants(program.entry, program.weights).values())
     assert np.shares_memory(plain, w)
     assert np.shares_memory(kernel, w)
     np.testing.assert_array_equal(negated, -w)
-
-
-def test_refit_equals_the_reference_on_new_weights(gpu):
-    program = parsed(WEIGHTED, w=random((4, 4)))
-    engine = build_engine(program.entry, program.weights, options=BuildOptions(tf32=False, refittable=True))
-    new, x = {"w": random((4, 4), F32, seed=1)}, random((4, 4), F32, seed=2)
-    named = translate.refit_weights(program.entry, new)
-
-    loaded = plain_tensorrt.load(engine)
-    refitter = trt.Refitter(loaded[1], tensorrt_api.logger)
-    assert set(refitter.get_all_weights()) == set(named)
-    for name, array in named.items():
-        assert refitter.set_named_weights(name, tensorrt_api.weights_of(array))
-    assert refitter.refit_cuda_engine()
-    (actual,) = plain_tensorrt.run(engine, [x], loaded)
-    np.testing.assert_allclose(actual, reference.evaluate(program.entry, new, [x])[0], atol=1e-4)
 
 
 def test_kernels_name_their_source_lines(gpu):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import threading
 import types
 from collections.abc import Callable, Iterable, Sequence
@@ -21,6 +22,8 @@ from stablehlo_trt.frontend.leaves import abstract, as_argument, is_key, weight_
 from stablehlo_trt.frontend.signature import name_arguments
 from stablehlo_trt.frontend.weights import freeze_arguments
 from stablehlo_trt.options import Options
+from stablehlo_trt.precision.calibration import checked_batches
+from stablehlo_trt.program import Program
 
 if TYPE_CHECKING:
     from stablehlo_trt.runtime import Executable
@@ -136,6 +139,26 @@ class Jitted:
         return function(*leading, *args, **kwargs)
 
     def _compile(self, fixed: dict[Any, Any], avals: Sequence[Any], tree: Any) -> _Compiled:
+        if self._options.get("calibration") is not None:
+            self._calibrate()
+        program, results, key_results = self._trace(fixed, avals, tree)
+        return _Compiled(compiler.compile(program, **self._options), results, key_results)
+
+    def _calibrate(self) -> None:
+        """Once for all signatures. A batch is a tuple of the function's arguments, or its only one."""
+        batches = checked_batches(self._options["calibration"])
+        calls = (self._split(batch if isinstance(batch, tuple) else (batch,), {}) for batch in batches)
+        first = next(calls, None)
+        if first is None or None in (avals := tuple(map(abstract, first[1]))):
+            raise CompileError("calibration: expected at least one batch, with arrays for the arguments")
+        arrays = (tuple(map(as_argument, leaves)) for _, leaves, _ in itertools.chain([first], calls))
+        options = {k: v for k, v in self._options.items() if k not in ("device", "cache", "calibration")}
+        ranges = compiler.calibrate(self._trace(first[0], avals, first[2])[0], arrays, **options)
+        self._options |= {"calibration": None, "ranges": dict(ranges)}
+
+    def _trace(
+        self, fixed: dict[Any, Any], avals: Sequence[Any], tree: Any
+    ) -> tuple[Program, Any, dict[int, Any]]:
         weights = [np.asarray(as_argument(self._model_leaves[index])) for index in self._weight_names]
         key_results = {}
 
@@ -160,7 +183,7 @@ class Jitted:
         program = read_lowered(lowered)
         freeze_arguments(program, dict(enumerate(zip(self._weight_names.values(), weights, strict=True))))
         name_arguments(program.entry, _leaf_names(tree))
-        return _Compiled(compiler.compile(program, **self._options), lowered.out_tree, key_results)
+        return program, lowered.out_tree, key_results
 
 
 def _lower(traced: Any, device: str) -> Any:

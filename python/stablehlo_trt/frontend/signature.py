@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import func
@@ -73,3 +73,13 @@ def retype(function: func.FuncOp, results: Sequence[ir.Type]) -> None:
 def name_arguments(function: func.FuncOp, names: Sequence[str]) -> None:
     for argument, name in zip(function.arguments, names, strict=True):
         argument.set_location(ir.Location.name(name, context=function.context))
+
+
+def inherit_argument_names(entry: func.FuncOp, functions: Mapping[str, func.FuncOp]) -> None:
+    """`jax.export` wraps a function with symbolic shapes, and names only the inner one's arguments."""
+    for argument in entry.arguments:
+        calls = [use for use in argument.uses if isinstance(use.owner, func.CallOp)]
+        if len(calls) == 1 and calls[0].owner.callee.value == "_wrapped_jax_export_main":
+            inner = functions[calls[0].owner.callee.value].arguments[calls[0].operand_number]
+            if not isinstance(argument.location, ir.NameLoc):
+                argument.set_location(inner.location)

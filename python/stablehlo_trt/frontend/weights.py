@@ -69,21 +69,25 @@ def freeze_arguments(program: Program, frozen: Mapping[int, tuple[str, Array]]) 
     """Replaces arguments of the entry function, by index, with constants. Parameters keep their names."""
     entry, context = program.entry, program.module.context
     used = {index: frozen[index] for index in frozen if any(True for _ in entry.arguments[index].uses)}
-    named = {}
-    for index, (name, value) in used.items():
-        if _is_parameter(value):
-            named[index] = _unused_name(name, program.weights)
-            program.weights[named[index]] = value
-    types = [ir.Type.parse(tensor_spelling(used[i][1].shape, used[i][1].dtype), context) for i in named]
-    resources = dict(
-        zip(named, _resources(list(zip(named.values(), types, strict=True)), context), strict=True)
-    )
-    for index, (_, value) in used.items():
-        attribute = resources[index] if index in resources else dense_attribute(value, context)
+    for index, attribute in zip(used, constant_attributes(program, list(used.values())), strict=True):
         entry.arguments[index].replace_all_uses_with(
             constant(entry, attribute, ir.Location.name(frozen[index][0], context=context))
         )
     rebind_arguments(entry, [index for index in range(len(entry.arguments)) if index not in frozen])
+
+
+def constant_attributes(program: Program, arrays: Sequence[tuple[str, Array]]) -> list[ir.Attribute]:
+    """An attribute for each array. A parameter becomes a weight of the program, under its name if that is free."""
+    context, named = program.module.context, {}
+    for index, (name, value) in enumerate(arrays):
+        if _is_parameter(value):
+            name = _unused_name(name, program.weights)
+            program.weights[name] = value
+            named[index] = name, ir.Type.parse(tensor_spelling(value.shape, value.dtype), context)
+    resources = dict(zip(named, _resources(list(named.values()), context), strict=True))
+    return [
+        resources[i] if i in resources else dense_attribute(arrays[i][1], context) for i in range(len(arrays))
+    ]
 
 
 def text_with_weights(program: Program, *, locations: bool = False) -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from stablehlo_trt.context import replace
+from stablehlo_trt.context import operations, replace
 from stablehlo_trt.elements import dense_attribute, quoted
 from stablehlo_trt.passes.upstream import run_upstream
 from stablehlo_trt.program import Program, weight_constants
@@ -16,8 +18,31 @@ def expand_quantization(program: Program) -> None:
     """Replaces quantized types with integers and floats, which is exact for every zero point."""
     module = program.module
     if "!quant." in module.operation.get_asm(large_elements_limit=0, assume_verified=True):
+        _spell_unsigned_storage(program)
         run_upstream(module, "stablehlo-legalize-quantized-op-to-qdq", "stablehlo-legalize-quant-to-math")
     _widen_byte_weights(program)
+
+
+def _spell_unsigned_storage(program: Program) -> None:
+    """`!quant.uniform<u8:...>` -> `<ui8:...>`. They print alike, but upstream takes the first for signed."""
+
+    def unsigned(type: ir.Type) -> ir.Type:
+        text, count = re.subn(r"(?<=!quant\.uniform<)u(?=\d)", "ui", str(type))
+        return ir.Type.parse(text, type.context) if count else type
+
+    for op in operations(program.module):
+        arguments = [argument for region in op.regions for block in region for argument in block.arguments]
+        for value in (*arguments, *op.results):
+            type = unsigned(value.type)
+            if type != value.type and op.name == "stablehlo.constant":
+                value.set_type(op.attributes["value"].type)
+                with ir.InsertionPoint.after(op), op.location:
+                    same_bits = stablehlo.BitcastConvertOp(type, value)
+                value.replace_all_uses_except(same_bits.result, same_bits.operation)
+            else:
+                value.set_type(type)
+    for function in program.functions.values():
+        function.attributes["function_type"] = ir.TypeAttr.get(unsigned(function.type))
 
 
 def _widen_byte_weights(program: Program) -> None:

@@ -65,8 +65,6 @@ def measure_ranges(
     program: Program, signature: Signature, batches: object, options: Options
 ) -> dict[str, float]:
     """Runs a program that `trt-request-ranges` has marked on each batch."""
-    if not isinstance(batches, Iterable) or isinstance(batches, str | bytes | Mapping):
-        raise CompileError(f"calibration: expected an iterable of batches, got {type(batches).__name__}")
     names = {op.result: name for name, op in requests_in(program).items()}
     histograms = {name: Histogram(counts=options.calibration_method != "max") for name in names.values()}
 
@@ -78,7 +76,9 @@ def measure_ranges(
 
     run, has_data = Interpreter(program, observe), False
     quiet = sys.stderr is None or not sys.stderr.isatty()
-    shown = track(batches, "Calibrating", console=Console(stderr=True), transient=True, disable=quiet)
+    shown = track(
+        checked_batches(batches), "Calibrating", console=Console(stderr=True), transient=True, disable=quiet
+    )
     for number, batch in enumerate(shown):
         try:
             arrays = _arrays_of(signature, batch)
@@ -90,6 +90,12 @@ def measure_ranges(
         raise CompileError("calibration: the data is empty: expected at least one batch of sample inputs")
     method, percentile = options.calibration_method, options.calibration_percentile
     return {name: histogram.limit(method, percentile) for name, histogram in histograms.items()}
+
+
+def checked_batches(batches: object) -> Iterable[Any]:
+    if not isinstance(batches, Iterable) or isinstance(batches, str | bytes | Mapping):
+        raise CompileError(f"calibration: expected an iterable of batches, got {type(batches).__name__}")
+    return batches
 
 
 def host_arrays(signature: Signature, given: Sequence[Any]) -> list[Array]:

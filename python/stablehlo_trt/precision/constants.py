@@ -48,6 +48,15 @@ def magnitude(array: Array) -> float:
     return largest if np.isfinite(largest) else magnitude(array[np.isfinite(array)])
 
 
+def positive_vectors(program: Program) -> list[str]:
+    """The names of the weights that may be the scales of 8-bit codes."""
+    return [
+        name
+        for name, array in program.weights.items()
+        if array.dtype == np.float32 and array.size in array.shape and '"' not in name and (array > 0).all()
+    ]
+
+
 def fingerprint(program: Program) -> str:
     """The same for two exports of one model, whatever their batch sizes, file names and weights' names."""
     checksums = set()

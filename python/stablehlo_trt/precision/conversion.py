@@ -12,7 +12,7 @@ from stablehlo_trt.options import CALIBRATED, UNCONVERTED, Options
 from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.syntax import list_option
 from stablehlo_trt.precision.calibration import RANGE, requests_in
-from stablehlo_trt.precision.constants import measure_constants
+from stablehlo_trt.precision.constants import measure_constants, positive_vectors
 from stablehlo_trt.program import Program
 
 _LOWEST_CAPABILITY = {"bf16": (8, 0), "fp8": (8, 9)}
@@ -21,10 +21,13 @@ _LOWEST_CAPABILITY = {"bf16": (8, 0), "fp8": (8, 9)}
 def optimize(program: Program, options: Options) -> None:
     """Converts to the `trt` dialect, and marks the tensors that need ranges."""
     _mark_pinned_ops(program, options.f32_ops)
+    scales = [] if options.refittable else positive_vectors(program)
     steps = [
         "convert-stablehlo-to-trt",
         f"trt-optimize{{highest-precision={int(options.precision == 'highest')}}}",
-        "trt-raise-quantization",
+        f"trt-raise-quantization{{positive-weights={list_option(scales)}}}"
+        if scales
+        else "trt-raise-quantization",
         *["trt-request-ranges"] * (options.precision in CALIBRATED),
     ]
     PassManager(",".join(steps)).run(program)
@@ -32,8 +35,6 @@ def optimize(program: Program, options: Options) -> None:
 
 def lower_precision(program: Program, options: Options) -> None:
     """Converts what `optimize` leaves. Around 8-bit products, the rest of the program goes to f16."""
-    if options.precision in UNCONVERTED:
-        return
     pins = [*options.f32_ops, *options.f32_locations]
     pinned = f" pins={list_option(pins)}" if pins else ""
     if options.precision in CALIBRATED:
@@ -41,6 +42,12 @@ def lower_precision(program: Program, options: Options) -> None:
         PassManager(f"trt-quantize{{type={options.precision}{pinned}}},cse").run(program)
     elif options.precision == "int8_weights":
         PassManager(f"trt-quantize{{weights-only=1{pinned}}},cse").run(program)
+    if operations(program.module, "trt.dequantize"):
+        from stablehlo_trt.translate.tensorrt_api import IS_RTX
+
+        PassManager("trt-avoid-int8-convolutions" * IS_RTX).run(program)
+    if options.precision in UNCONVERTED:
+        return
     measure_constants(program)
     type = "bf16" if options.precision == "bf16" else "f16"
     PassManager(f"trt-lower-precision{{type={type}{pinned}}}").run(program)

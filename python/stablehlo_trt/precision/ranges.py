@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import numbers
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -25,11 +26,7 @@ class Ranges(Mapping[str, float]):
             raise CompileError(
                 f"ranges: expected a mapping or the path of a ranges file, got {type(limits).__name__}"
             )
-        for name, limit in limits.items():
-            is_number = isinstance(limit, numbers.Real) and not isinstance(limit, bool)
-            if not (isinstance(name, str) and is_number and 0 <= limit <= _LARGEST_F32):
-                raise CompileError(f"ranges: {name!r}: expected a finite number of at least 0, got {limit!r}")
-        self._limits = {name: float(limit) for name, limit in limits.items()}
+        self._limits = _checked(limits, "ranges")
         self.model = model
 
     def __getitem__(self, name: str) -> float:
@@ -47,18 +44,38 @@ class Ranges(Mapping[str, float]):
     def save(self, path: str | os.PathLike[str]) -> None:
         document = {"format": _FORMAT, "model": self.model, "ranges": self._limits}
         try:
-            Path(path).write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+            Path(path).write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
         except OSError as error:
             raise CompileError(f"ranges: cannot write '{path}': {error.strerror}") from None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Ranges:
+        def once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
+            for name, count in Counter(name for name, _ in pairs).items():
+                if count > 1:
+                    raise CompileError(f"ranges: '{path}' gives '{name}' twice")
+            return dict(pairs)
+
         try:
-            document = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+            document = json.loads(Path(path).read_bytes(), object_pairs_hook=once_each)
         except OSError as error:
             raise CompileError(f"ranges: cannot read '{path}': {error.strerror}") from None
         except (ValueError, RecursionError) as error:
             raise CompileError(f"ranges: '{path}' is not JSON: {error}") from None
-        if not isinstance(document, dict) or document.get("format") != _FORMAT or "ranges" not in document:
-            raise CompileError(f"ranges: '{path}' is not a ranges file: expected the format '{_FORMAT}'")
-        return cls(document["ranges"], model=document.get("model"))
+        match document:
+            case {"format": str(format), "ranges": dict(limits)} if format == _FORMAT and isinstance(
+                model := document.get("model"), str | None
+            ):
+                return cls(_checked(limits, f"ranges: '{path}'"), model=model)
+        raise CompileError(
+            f"ranges: '{path}' is not a ranges file: expected "
+            f'{{"format": "{_FORMAT}", "model": TEXT or null, "ranges": {{NAME: NUMBER, ...}}}}'
+        )
+
+
+def _checked(limits: Mapping[str, float], origin: str) -> dict[str, float]:
+    for name, limit in limits.items():
+        is_number = isinstance(limit, numbers.Real) and not isinstance(limit, bool)
+        if not (isinstance(name, str) and is_number and 0 <= limit <= _LARGEST_F32):
+            raise CompileError(f"{origin}: {name!r}: expected a finite number of at least 0, got {limit!r}")
+    return {name: float(limit) for name, limit in limits.items()}

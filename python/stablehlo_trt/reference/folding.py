@@ -19,8 +19,8 @@ from stablehlo_trt.reference import Frame
 @dataclass(frozen=True)
 class Constant:
     array: Array
-    name: str | None
-    """Its name in TensorRT, if it derives from one of the program's weights."""
+    refittable: bool
+    """Whether it derives from one of the program's weights."""
 
 
 def is_precomputed(op: ir.OpView) -> bool:
@@ -44,20 +44,10 @@ def fold_constants(function: func.FuncOp, weights: Mapping[str, Array]) -> dict[
             refittable.update(op.results)
         for result in op.results:
             if result in for_layers:
-                name = f"weights{len(constants)}" if result in refittable else None
-                constants[result] = Constant(np.asarray(frame[result], order="C"), name)
+                constants[result] = Constant(np.asarray(frame[result], order="C"), result in refittable)
         uses.subtract(needed)
         frame.free(value for value in (*needed, *op.results) if uses[value] == 0)
     return constants
-
-
-def refit_weights(function: func.FuncOp, weights: Mapping[str, Array]) -> dict[str, Array]:
-    """What to give TensorRT's refitter, by name, for an engine built from `function` to use `weights`.
-
-    The names depend on the function alone. The arrays are contiguous.
-    """
-    constants = fold_constants(function, weights).values()
-    return {constant.name: constant.array for constant in constants if constant.name}
 
 
 def _ops_within(region: ir.Region) -> Iterator[ir.OpView]:

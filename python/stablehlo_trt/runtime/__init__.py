@@ -7,7 +7,8 @@ from stablehlo_trt.runtime.ranges import ShapeRange, ValueRange, normalize_profi
 __all__ = [
     "Executable",
     "FallbackWarning",
-    "RebuildWarning", "ShapeRange",
+    "RebuildWarning",
+    "ShapeRange",
     "ValueRange",
     "build_executable",
     "compile_executable",

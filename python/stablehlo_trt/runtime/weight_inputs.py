@@ -12,7 +12,7 @@ from jaxlib.mlir.dialects import func
 from stablehlo_trt.elements import Array
 from stablehlo_trt.frontend.signature import argument_attributes, retype, set_argument_attributes
 from stablehlo_trt.program import Program
-from stablehlo_trt.translate.weights import fold_constants, is_precomputed
+from stablehlo_trt.reference.folding import fold_constants, is_precomputed
 
 
 def weight_data(lowered: Program, name: str) -> list[bytes]:
@@ -32,7 +32,9 @@ def with_weight_inputs(lowered: Program, name: str) -> tuple[func.FuncOp, list[b
             if isinstance(user, func.ReturnOp):
                 # An input cannot be an output.
                 point = ir.InsertionPoint(user)
-                copy = ir.Operation.create("trt.identity", [value.type], [argument], loc=value.location, ip=point)
+                copy = ir.Operation.create(
+                    "trt.identity", [value.type], [argument], loc=value.location, ip=point
+                )
                 user.operands[index] = copy.result
             elif not is_precomputed(user):
                 user.operands[index] = argument
@@ -43,4 +45,4 @@ def with_weight_inputs(lowered: Program, name: str) -> tuple[func.FuncOp, list[b
 
 def _derived(function: func.FuncOp, lowered: Program) -> dict[ir.Value, Array]:
     constants = fold_constants(function, lowered.weights)
-    return {value: each.array for value, each in constants.items() if each.name and each.array.size}
+    return {value: each.array for value, each in constants.items() if each.refittable and each.array.size}

@@ -15,7 +15,6 @@ from stablehlo_trt.translate.builder import build_engine
 from stablehlo_trt.translate.engine import Binding, Bounds, BuildOptions, Engine
 from stablehlo_trt.translate.listing import describe_network
 from stablehlo_trt.translate.names import sources_of
-from stablehlo_trt.translate.weights import refit_weights
 
 __all__ = [
     "Binding",
@@ -24,6 +23,5 @@ __all__ = [
     "Engine",
     "build_engine",
     "describe_network",
-    "refit_weights",
     "sources_of",
 ]

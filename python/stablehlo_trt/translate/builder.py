@@ -10,6 +10,7 @@ from jaxlib.mlir.dialects import func
 
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
+from stablehlo_trt.reference.folding import fold_constants
 from stablehlo_trt.translate.engine import Binding, BuildOptions, Engine, Profile
 from stablehlo_trt.translate.network import Network
 from stablehlo_trt.translate.progress import BuildProgress
@@ -22,7 +23,6 @@ from stablehlo_trt.translate.tensorrt_api import (
     logger,
     trt,
 )
-from stablehlo_trt.translate.weights import fold_constants
 
 _DEFAULTS = BuildOptions()
 
@@ -37,7 +37,7 @@ def build_engine(
     """Builds a function that `trt-finalize` has run on. Each profile has a range, or None, per argument."""
     name = function.sym_name.value
     builder = create_builder()
-    network, inputs, outputs = translate_function(builder, function, weights, refittable=options.refittable)
+    network, inputs, outputs = translate_function(builder, function, weights)
     config = _configure(builder, options)
 
     # An engine that needs no ranges would only grow with each profile.
@@ -74,9 +74,9 @@ def create_builder() -> Any:
 
 
 def translate_function(
-    builder: Any, function: func.FuncOp, weights: Mapping[str, Array], *, refittable: bool = False
+    builder: Any, function: func.FuncOp, weights: Mapping[str, Array]
 ) -> tuple[Network, tuple[Binding, ...], tuple[Binding, ...]]:
-    network = Network(create_network(builder), fold_constants(function, weights), refittable=refittable)
+    network = Network(create_network(builder), fold_constants(function, weights))
     network.definition.name = function.sym_name.value
     return network, *add_function(network, function)
 
@@ -86,8 +86,6 @@ def _configure(builder: Any, options: BuildOptions) -> Any:
     (config.set_flag if options.tf32 else config.clear_flag)(trt.BuilderFlag.TF32)
     # Only at this level does a fused kernel list the layers that it came from.
     config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
-    if options.refittable:
-        config.set_flag(trt.BuilderFlag.REFIT_INDIVIDUAL)
     if options.optimization_level is not None:
         config.builder_optimization_level = options.optimization_level
     if options.workspace_limit is not None:

@@ -45,9 +45,7 @@ def _add_filter(
     ]
     layer = add(network.tensor(op.input), channels, shape_of(op.kernel)[2:], *held)
     for index, value in enumerate(parameters, start=1):
-        if value in network.constants:
-            network.allow_refit(value)
-        else:
+        if value not in network.constants:
             layer.set_input(index, network.tensor(value))
     layer.num_groups = op.groups.value
     _set_window(layer, op)

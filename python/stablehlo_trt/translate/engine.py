@@ -37,7 +37,6 @@ class BuildOptions:
     optimization_level: int | None = None
     workspace_limit: int | None = None
     """In bytes."""
-    refittable: bool = False
     progress: bool = False
 
 

@@ -13,10 +13,10 @@ from stablehlo_trt.dialects.accessors import DYNAMIC, body_of, shape_of
 from stablehlo_trt.elements import Array, dtype_of
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.locations import describe
+from stablehlo_trt.reference.folding import Constant, is_precomputed
 from stablehlo_trt.translate import tensorrt_api
 from stablehlo_trt.translate.names import layer_name
 from stablehlo_trt.translate.tensorrt_api import TYPES, collected_errors, explain_errors
-from stablehlo_trt.translate.weights import Constant, is_precomputed
 
 # TensorRT ships no annotations for ITensor and ILayer.
 Tensor: TypeAlias = Any
@@ -49,16 +49,13 @@ def type_of(value: ir.Value) -> Any:
 class Network:
     """An `INetworkDefinition` under construction. It must outlive the build, for it owns the weights."""
 
-    def __init__(self, definition: Any, constants: Mapping[ir.Value, Constant], *, refittable: bool) -> None:
+    def __init__(self, definition: Any, constants: Mapping[ir.Value, Constant]) -> None:
         self.definition = definition
         self.constants = constants
         self.tensors: dict[ir.Value, Tensor] = {}
         self.sizes: set[ir.Value] = set()
         """The values that TensorRT can compute before it launches any kernel."""
         self.has_control_flow = False
-        self._refittable = refittable
-        self._buffers: dict[ir.Value, Array] = {}
-        self._named_addresses: set[int] = set()
         self._literals: list[Array] = []
         self._ops: list[ir.OpView] = []
         self._named_layers = 0
@@ -68,26 +65,11 @@ class Network:
         if value not in self.tensors:
             weights = self.weights(value)
             self.tensors[value] = self.definition.add_constant(shape_of(value), weights).get_output(0)
-            self.allow_refit(value)
         return self.tensors[value]
 
     def weights(self, value: ir.Value) -> Any:
-        """A constant, for a layer that holds it. Call `allow_refit` once that layer exists."""
-        if value not in self._buffers:
-            constant = self.constants[value]
-            array = constant.array
-            if self._refittable and constant.name:
-                # TensorRT tells weights apart by their address.
-                array = array.copy() if array.ctypes.data in self._named_addresses else array
-                self._named_addresses.add(array.ctypes.data)
-            self._buffers[value] = array
-        return tensorrt_api.weights_of(self._buffers[value])
-
-    def allow_refit(self, value: ir.Value) -> None:
-        name = self.constants[value].name
-        if self._refittable and name and self._buffers[value].size:
-            self.definition.set_weights_name(self.weights(value), name)
-            self.definition.mark_weights_refittable(name)
+        """A constant, for a layer that holds it."""
+        return tensorrt_api.weights_of(self.constants[value].array)
 
     def literal(self, array: Array) -> Tensor:
         """A constant that a layer takes in place of an attribute."""

@@ -38,7 +38,8 @@ def deep(x, gain=1.0, layers=12, loud=7):
 
 def line_of(function, text):
     lines, first = inspect.getsourcelines(function)
-    return f"{Path(inspect.getfile(function)).name}:{first + next(n for n, line in enumerate(lines) if text in line)}:"
+    number = next(number for number, line in enumerate(lines, first) if text in line)
+    return f"{Path(inspect.getfile(function)).name}:{number}:"
 
 
 def spoil_sines(program, scope):

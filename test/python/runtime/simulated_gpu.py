@@ -149,6 +149,9 @@ class CupyArray:
 class Gpu(contextlib.nullcontext):
     ordinal, name = 0, "a simulated GPU"
 
+    def is_current(self):
+        return True
+
     def release(self, destroy, handle):
         destroy(handle)
 
@@ -172,7 +175,10 @@ def simulate(patch):
             get_tensor_location=lambda name: trt.TensorLocation.HOST if name in on_host else None,
         )
         return SimpleNamespace(
-            engine=loaded, kernels=bytes, new_context=lambda: Context(simulated, *built[data])
+            engine=loaded,
+            kernels=bytes,
+            start_over=lambda _: simulated.calls.update(["start_over"]),
+            new_context=lambda: Context(simulated, *built[data]),
         )
 
     cuda = SimpleNamespace(

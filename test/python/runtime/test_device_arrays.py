@@ -3,9 +3,11 @@
 import jax
 import numpy as np
 import pytest
-from runtime_support import around_fft, assert_computes, compiled, dense, exported, on_host, random
+from runtime_support import around_fft, assert_computes, compiled, dense, exported, on_host, random, rows
 
 import stablehlo_trt as strt
+from stablehlo_trt.runtime.cuda import engine
+from stablehlo_trt.runtime.executable import build_of
 
 both_routes = pytest.mark.parametrize("function", [dense, around_fft])
 
@@ -101,3 +103,17 @@ def test_graphs_and_buffers_are_bounded_over_many_shapes(simulated):
             assert_computes(executable(random(count, 32)), lambda x: x + 1, random(count, 32))
     assert len(simulated.graphs) <= 64
     assert len(simulated.memory) <= 48
+
+
+@both_routes
+def test_an_engine_starts_over_once_it_has_met_many_shapes(mutable, function, monkeypatch):
+    monkeypatch.setattr(engine, "MOST_SHAPES_MET", 3)
+    executable = compiled(exported(function, "b, 32"), "cuda", shapes=[[rows(1, 4)], [rows(5, 8)]])
+    loaded = next(iter(build_of(executable).loaded.values()))
+    inputs = {count: mutable(random(count, 32)) for count in (1, 2, 6, 7)}
+    for count in [1] * 3 + [6] * 3 + [2, 7]:
+        assert_computes(executable(inputs[count]), function, inputs[count])
+        assert count != 2 or loaded.graphs.ready
+    assert not loaded.graphs.ready
+    for count in [1] * 3 + [6] * 3 + [2, 7, 1]:
+        assert_computes(executable(inputs[count]), function, inputs[count])

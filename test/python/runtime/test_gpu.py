@@ -1,15 +1,15 @@
 """What only a real GPU can show: order between streams, the life of memory, and replay across shapes."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from runtime_support import around_fft, assert_computes, compiled, dense, exported, needs_gpu, random
+from runtime_support import WEIGHT, around_fft, assert_computes, compiled, dense, exported, needs_gpu, random
 
 import stablehlo_trt as strt
-from stablehlo_trt.runtime.cuda import driver
 from stablehlo_trt.runtime.executable import build_of
 
 pytestmark = needs_gpu
@@ -24,9 +24,13 @@ def attention(x):
     return x
 
 
-def free_memory():
-    with driver.gpu_of("cuda:0"):
-        return driver.api.cuMemGetInfo()[1]
+def host_and_device_memory():
+    """This process's alone, since other tests may share the GPU."""
+    nvml, psutil = pytest.importorskip("pynvml"), pytest.importorskip("psutil")
+    nvml.nvmlInit()
+    processes = nvml.nvmlDeviceGetComputeRunningProcesses(nvml.nvmlDeviceGetHandleByIndex(0))
+    (on_device,) = [each.usedGpuMemory for each in processes if each.pid == os.getpid()]
+    return psutil.Process().memory_info().rss, on_device
 
 
 @pytest.fixture
@@ -83,6 +87,17 @@ def test_jax_may_drop_arrays_that_are_still_in_use():
     assert np.array(extremes).tolist() == [[step + 1] * 2 for step in range(20)]
 
 
+@pytest.mark.parametrize("function", [dense, around_fft])
+def test_a_jax_result_is_not_ready_before_its_engine_has_run(function):
+    executable = compiled(exported(function, (4, 32)), "cuda")
+    zeros = jnp.zeros((8192, 8192))
+    slowly = jax.jit(lambda x, zeros: x + (zeros @ zeros @ zeros).sum())
+    for seed in range(6):
+        x = random(4, 32, seed=seed)
+        (result,) = executable(slowly(x, zeros))
+        assert_computes((np.asarray(result),), function, x)
+
+
 def test_jax_arrays_of_another_layout_are_read_by_their_indices():
     from jax.experimental.layout import Format, Layout
 
@@ -110,18 +125,21 @@ def test_a_graph_stays_right_after_its_context_ran_other_shapes():
     assert len(engine.graphs.ready) >= len(sizes)
 
 
-def test_device_memory_is_bounded_over_10_000_calls_of_random_shapes(torch):
-    shapes = [strt.ShapeRange(min=(1, 32), max=(2000, 32))]
-    executable = compiled(exported(dense, "b, 32"), "cuda", shapes=shapes)
-    data = torch.tensor(random(2000, 32), device="cuda")
-    counts = np.random.default_rng(0).choice(np.arange(1, 2000, 7), 10_000)
-    for index, count in enumerate(counts):
-        results = executable(data[:count])
-        if index % 1000 == 999:
-            assert_computes(results, dense, data[:count])
-        if index == 1999:
-            before = free_memory()
-    assert before - free_memory() < 64 << 20
+def test_memory_is_bounded_over_10_000_calls_of_random_shapes(torch):
+    """Most calls repeat one of 50 shapes, since a new one takes TensorRT a thousand times as long."""
+    executable = compiled(exported(dense, "b, 32"), "cuda", max_batch=20_000, precision=None)
+    data = torch.tensor(random(20_000, 32), device="cuda")
+    generator = np.random.default_rng(0)
+    counts = generator.integers(1, 20_000, 10_000)
+    counts = np.where(generator.random(10_000) < 0.85, generator.choice(counts[:50], 10_000), counts)
+    used = []
+    for chunk in counts.reshape(100, 100):
+        for count in chunk:
+            results = executable(data[:count])
+        assert_computes(results, lambda x: np.tanh(x @ WEIGHT) + 1, data[:count], tolerance=1e-2)
+        used.append(host_and_device_memory())
+    used = np.array(used) - used[0]
+    assert (used[50:].max(0) <= used[:50].max(0) * 1.25 + (16 << 20)).all()
 
 
 def test_a_loop_runs_without_a_graph():

@@ -13,7 +13,7 @@ def TRT_MatrixMultiplyOp : TRT_InferredOp<"matrix_multiply", [AllElementTypesMat
     The last two dimensions are the matrices, and the others broadcast. With
     `native` precision, f16 accumulates in f16 and f32 may round its operands to
     TF32. `wide` asks `trt-widen-accumulation` for sums in f32, and `exact` also
-    rules out TF32. Becomes an `IMatrixMultiplyLayer`.
+    asks `trt-split-products` for what TF32 loses. Becomes an `IMatrixMultiplyLayer`.
 
         %gram = trt.matrix_multiply %x, %x transposed : tensor<2x3xf32>, tensor<2x3xf32> -> tensor<2x2xf32>
   }];

@@ -69,12 +69,16 @@ class DirectRoute:
         self._suitable: set[tuple[int, ...]] = set()
 
     def run(self, arrays: Sequence[Any], out: Sequence[Any] | None) -> tuple[Any, ...]:
+        # Asking costs a fifth of pushing and popping.
+        if not self._gpu.is_current():
+            with self._gpu:
+                return self.run(arrays, out)
         exchange, timeline = self._exchange, self._timeline
         if out is not None:
             self._check(out)
         held: list[object] = []
         results: list[Any] = [None] * len(self._results)
-        with timeline.lock, self._gpu:
+        with timeline.lock:
             stream = exchange.stream()
             found = [0 if slot is None else exchange.borrow(arrays[slot], held) for slot in self._arguments]
             for result, allocate in zip(self._results, self._allocators):  # noqa: B905

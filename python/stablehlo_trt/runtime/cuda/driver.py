@@ -54,6 +54,10 @@ class Gpu:
         self.name = f"{device.name} (compute capability {'.'.join(map(str, device.compute_capability))})"
         self._context = checked(api.cuDevicePrimaryCtxRetain(ordinal))
 
+    def is_current(self) -> bool:
+        current: bool = api.cuCtxGetCurrent()[1] == self._context
+        return current
+
     def __enter__(self) -> None:
         api.cuCtxPushCurrent(self._context)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,7 +23,8 @@ from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.runtime.signature import Shape, Values
 from stablehlo_trt.translate.tensorrt_api import collected_errors, trt
 
-_KEPT_SHAPES = 256
+# TensorRT-RTX holds memory on both sides for each shape that a context has met, and never lets go of it.
+MOST_SHAPES_MET = 512
 # Up to here, copying through fixed buffers and replaying a graph beats enqueueing the layers.
 _MOST_STAGED_BYTES = 8 << 20
 _LAYERS_PER_COPY = 2
@@ -33,6 +34,7 @@ _LAYERS_PER_COPY = 2
 class Shaping:
     """An engine's bindings at one set of shapes."""
 
+    key: Hashable
     profile: int
     inputs: Sequence[Shape]
     on_host: dict[int, Array]
@@ -56,8 +58,7 @@ class LoadedEngine:
         self._pool = Pool(self.gpu)
         with self.gpu:
             self.plan = Plan(engine.plan, self.gpu)
-            if built.kernels:
-                self.plan.add_kernels(built.kernels)
+            self.plan.start_over(built.kernels)
             names = [binding.name for binding in built.engine.inputs[count:]]
             self._weights = dict(zip(names, map(self._upload, built.weights), strict=True))
             self._scratch_size = self.plan.engine.device_memory_size_v2
@@ -72,8 +73,9 @@ class LoadedEngine:
         weakref.finalize(self, _unload, self.graphs, self._contexts, self.plan).atexit = False
         self._stages = replays and self.plan.engine.num_layers >= _LAYERS_PER_COPY * len(self._names)
         self._staging_blocks: dict[int, Block] = {}
-        self._shapings: Recent[Shaping] = Recent(_KEPT_SHAPES)
+        self._shapings: Recent[Shaping] = Recent(MOST_SHAPES_MET)
         self._current: dict[int, Shaping] = {}
+        self._met: set[Hashable] = set()
 
     def kernels(self) -> bytes:
         """Those that TensorRT has compiled so far, for a later load of the same plan."""
@@ -101,22 +103,16 @@ class LoadedEngine:
     def shaping(self, profile: int, shapes: Sequence[Shape], values: Values, timeline: Timeline) -> Shaping:
         """`values` must have the elements of each input among `host_bindings`."""
         profile = profile if self.plan.engine.num_optimization_profiles > 1 else 0
-        if profile not in self._contexts:
-            # A context for each profile, since switching one would spoil its graphs.
-            timeline.synchronize()
-            context = self._new_context()
-            context.set_optimization_profile_async(profile, timeline.stream)
-            checked(api.cuStreamSynchronize(timeline.stream))
-            context.set_device_memory(self._scratch.address, self._scratch_size)
-            self._contexts[profile] = context
         values = {index: values[index] for index in self.host_bindings if index < len(shapes)}
         key = (profile, *shapes, *values.values())
-        return self._shapings.get(key, lambda: self._new_shaping(profile, shapes, values))
+        return self._shapings.get(key, lambda: self._new_shaping(key, profile, shapes, values, timeline))
 
-    def _new_shaping(self, profile: int, shapes: Sequence[Shape], values: Values) -> Shaping:
+    def _new_shaping(
+        self, key: Hashable, profile: int, shapes: Sequence[Shape], values: Values, timeline: Timeline
+    ) -> Shaping:
         on_host = {index: np.array(elements, self._dtypes[index]) for index, elements in values.items()}
-        shaping = Shaping(profile, shapes, on_host)
-        context = self._select(shaping)
+        shaping = Shaping(key, profile, shapes, on_host)
+        context = self._select(shaping, timeline)
         with collected_errors() as errors:
             found = [context.get_tensor_shape(binding.name) for binding in self.description.outputs]
         if errors:
@@ -130,8 +126,26 @@ class LoadedEngine:
         shaping.sizes = [bytes_of(shape, dtype) for shape, dtype in zip(every, self._dtypes, strict=True)]
         return shaping
 
-    def _select(self, shaping: Shaping) -> Any:
-        context = self._contexts[shaping.profile]
+    def _context_for(self, shaping: Shaping, timeline: Timeline) -> Any:
+        if shaping.key not in self._met and len(self._met) >= MOST_SHAPES_MET:
+            timeline.synchronize()
+            _unload(self.graphs, self._contexts, self.plan)
+            self._current.clear()
+            self._met.clear()
+            self.plan.start_over(self.plan.kernels())
+        self._met.add(shaping.key)
+        if shaping.profile not in self._contexts:
+            # A context for each profile, since switching one would spoil its graphs.
+            timeline.synchronize()
+            context = self._new_context()
+            context.set_optimization_profile_async(shaping.profile, timeline.stream)
+            checked(api.cuStreamSynchronize(timeline.stream))
+            context.set_device_memory(self._scratch.address, self._scratch_size)
+            self._contexts[shaping.profile] = context
+        return self._contexts[shaping.profile]
+
+    def _select(self, shaping: Shaping, timeline: Timeline) -> Any:
+        context = self._context_for(shaping, timeline)
         if self._current.get(shaping.profile) is not shaping:
             self._current.pop(shaping.profile, None)
             with collected_errors() as errors:
@@ -184,7 +198,7 @@ class LoadedEngine:
 
     def enqueue(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
         """Runs layer by layer, on the timeline's stream: on the default one TensorRT would synchronize."""
-        context = self._select(shaping)
+        context = self._select(shaping, timeline)
         timeline.order(stream, timeline.stream)
         with collected_errors() as errors:
             for index, (name, address) in enumerate(zip(self._names, addresses, strict=True)):

@@ -72,12 +72,11 @@ class TorchExchange(_MutableExchange):
         return array.data_ptr() if array.is_contiguous() and not (array.is_conj() or array.is_neg()) else None
 
     def allocator(self, shape: Shape, dtype: np.dtype[Any]) -> Allocator:
-        empty = functools.partial(
-            self._torch.empty, shape, dtype=self._kind.own_dtype(dtype), device=self._kind.device
-        )
+        # Quicker than `torch.empty`, which parses its keywords at each call.
+        empty = self._torch.empty(0, dtype=self._kind.own_dtype(dtype), device=self._kind.device).new_empty
 
         def allocate() -> tuple[Any, int]:
-            array = empty()
+            array = empty(shape)
             return array, array.data_ptr()
 
         return allocate

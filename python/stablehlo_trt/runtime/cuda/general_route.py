@@ -139,7 +139,7 @@ class _Work:
             # JAX may read NumPy's memory after the call has returned.
             return tensor if isinstance(tensor, jax.Array) else np.array(tensor)
         if tensor.size and self._jax.carries(tensor.dtype):
-            return self._jax.lend(self._on_device(tensor))
+            return self._jax.finish([self._on_device(tensor)])[0]
         return self._on_host(tensor)
 
     def start_download(self, tensor: Tensor) -> tuple[Any, Block | None]:

@@ -2,7 +2,7 @@
 
 JAX lets go of a buffer as soon as the last kernel that reads it is enqueued, and relies on the order of its
 one compute stream. So engines run on that stream too: then inputs may be freed, and results' memory
-reused, at once and with no fence.
+reused, at once and with no fence. Results still need one, for readers on other streams.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from jaxlib import _jax
 from stablehlo_trt import _core
 from stablehlo_trt.runtime.cuda import driver
 from stablehlo_trt.runtime.cuda.exchange import Allocator
-from stablehlo_trt.runtime.cuda.memory import DeviceTensor, Pool, bytes_of
+from stablehlo_trt.runtime.cuda.memory import Pool, bytes_of
 from stablehlo_trt.runtime.signature import Shape
 
 _DLPACK_CUDA = 2
@@ -35,14 +35,10 @@ _DLPACK_CODES = {
     "float8_e4m3fn": 10,
     "float8_e5m2": 12,
 }
+_DLPACK_TYPES = {np.dtype(name): (code, 8 * np.dtype(name).itemsize) for name, code in _DLPACK_CODES.items()}
 
 _lent: dict[int, object] = {}
 _tickets = itertools.count()
-
-
-def _forget_returned() -> None:
-    for ticket in _core.returned_tickets():
-        del _lent[ticket]
 
 
 class JaxExchange:
@@ -50,18 +46,22 @@ class JaxExchange:
         self._device = device
         self._place = (_DLPACK_CUDA, device.local_hardware_id)
         self._stream = _compute_stream(device)
-        self.pool = Pool(driver.gpu_of(f"cuda:{device.local_hardware_id}"))
+        self._ready_stream = device.get_stream_for_external_ready_events()
+        with (gpu := driver.gpu_of(f"cuda:{device.local_hardware_id}")):
+            self._fence = driver.new_event()
+        self.pool = Pool(gpu)
         """For work on the compute stream only."""
 
     def stream(self) -> int:
-        _forget_returned()
+        for ticket in _core.returned_tickets():
+            del _lent[ticket]
         return self._stream
 
     def using(self, stream: int) -> contextlib.nullcontext[None]:
         return contextlib.nullcontext()
 
     def carries(self, dtype: np.dtype[Any]) -> bool:
-        return dtype.name in _DLPACK_CODES
+        return dtype in _DLPACK_TYPES
 
     def borrow(self, array: Any, held: list[object]) -> int:
         capsule = _jax.buffer_to_dlpack_managed_tensor(array, stream=self._stream)
@@ -85,24 +85,19 @@ class JaxExchange:
         return allocate
 
     def finish(self, results: list[Any]) -> tuple[Any, ...]:
-        return tuple([self.lend(result) for result in results])
-
-    def lend(self, tensor: DeviceTensor) -> jax.Array:
-        """An array of a tensor that is written by work now on the compute stream."""
-        address, shape, dtype, owner = tensor
-        ticket = next(_tickets)
-        _lent[ticket] = owner
-        capsule = _core.lend_tensor(address, shape, _dlpack_type(dtype), self._place, ticket)
-        array: jax.Array = _jax.dlpack_managed_tensor_to_buffer(capsule, self._device, None)
-        return array
+        """Lends tensors that are written by work now on the compute stream."""
+        # Without a stream JAX takes an array as ready, and it accepts only the streams that it hands out.
+        driver.order(self._fence, self._stream, self._ready_stream)
+        arrays = []
+        for address, shape, dtype, owner in results:
+            ticket = next(_tickets)
+            _lent[ticket] = owner
+            capsule = _core.lend_tensor(address, shape, _DLPACK_TYPES[dtype], self._place, ticket)
+            arrays.append(_jax.dlpack_managed_tensor_to_buffer(capsule, self._device, self._ready_stream))
+        return tuple(arrays)
 
 
 jax_exchange = functools.cache(JaxExchange)
-
-
-@functools.cache
-def _dlpack_type(dtype: np.dtype[Any]) -> tuple[int, int]:
-    return _DLPACK_CODES[dtype.name], 8 * dtype.itemsize
 
 
 def _compute_stream(device: Any) -> int:

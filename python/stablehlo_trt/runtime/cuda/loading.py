@@ -20,28 +20,29 @@ class Plan:
             self.engine = self._runtime.deserialize_cuda_engine(plan)
         if self.engine is None:
             raise self._refusal(errors)
-        self._config = self.engine.create_runtime_config()
-        self._config.set_execution_context_allocation_strategy(
-            trt.ExecutionContextAllocationStrategy.USER_MANAGED
-        )
-        self._kernels = None
-        if hasattr(self._config, "create_runtime_cache"):
-            # TensorRT-RTX compiles kernels as it meets shapes. By default it does so in the background, and a
-            # CUDA graph would keep for good the slow kernels that stand in meanwhile.
-            strategy = trt.DynamicShapesKernelSpecializationStrategy.EAGER
-            self._config.dynamic_shapes_kernel_specialization_strategy = strategy
-            self._kernels = self._config.create_runtime_cache()
-            self._config.set_runtime_cache(self._kernels)
+        self._config: Any = None
+        self._kernels: Any = None
 
     def __del__(self) -> None:
         # TensorRT's objects must go in the reverse order of their making.
         self._config = self._kernels = self.engine = None
 
-    def add_kernels(self, kernels: bytes) -> None:
-        """TensorRT ignores kernels that were compiled for another GPU, driver or version."""
-        if self._kernels is not None:
-            with collected_errors():
-                self._kernels.deserialize(kernels)
+    def start_over(self, kernels: bytes) -> None:
+        """Prepares for new contexts, while there are none. Kernels for another GPU or driver are ignored."""
+        config = self.engine.create_runtime_config()
+        config.set_execution_context_allocation_strategy(trt.ExecutionContextAllocationStrategy.USER_MANAGED)
+        cache = None
+        if hasattr(config, "create_runtime_cache"):
+            # TensorRT-RTX compiles kernels as it meets shapes. By default it does so in the background, and a
+            # CUDA graph would keep for good the slow kernels that stand in meanwhile.
+            strategy = trt.DynamicShapesKernelSpecializationStrategy.EAGER
+            config.dynamic_shapes_kernel_specialization_strategy = strategy
+            cache = config.create_runtime_cache()
+            config.set_runtime_cache(cache)
+            if kernels:
+                with collected_errors():
+                    cache.deserialize(kernels)
+        self._config, self._kernels = config, cache
 
     def kernels(self) -> bytes:
         return b"" if self._kernels is None else bytes(self._kernels.serialize())
