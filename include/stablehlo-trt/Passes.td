@@ -49,8 +49,8 @@ def Optimize : ModulePass<"trt-optimize"> {
 def Finalize : ModulePass<"trt-finalize"> {
   let summary = "Adds guards and leaves one op for each layer";
   let description = [{
-    The last pipeline before translation: `trt-guard-nans`,
-    `trt-merge-products`, `trt-rewrite-convolutions`, `trt-split-products`,
+    The last pipeline before translation: `trt-merge-products`,
+    `trt-rewrite-convolutions`, `trt-guard-nans`, `trt-split-products`,
     `trt-legalize`, `trt-widen-accumulation` and `trt-mark-precomputed`, with
     clean-ups.
   }];
@@ -79,7 +79,8 @@ def Raise : ModulePass<"trt-raise"> {
     is. Expects the form that `trt-sink-layout` leaves.
 
     TensorRT's f32 attention always rounds to TF32, so products that must be
-    exact are not raised.
+    exact are not raised. Nor are ELU, softplus and the like, whose pointwise ops
+    TensorRT fuses anyway, and which keep their accuracy near 0 that way.
   }];
   let options = [Option<"highestPrecision", "highest-precision", "bool", "false", "Takes every f32 product as exact">];
 }
@@ -118,10 +119,10 @@ def SplitProducts : ModulePass<"trt-split-products"> {
 def MergeProducts : ModulePass<"trt-merge-products"> {
   let summary = "Multiplies one tensor by several weights at once";
   let description = [{
-    Products of one tensor with constant matrices, such as an attention's query,
-    key and value, become one product, one bias and slices. Three or more are
-    always merged, and two if they have at most 512 rows. TensorRT cannot do this
-    itself once `trt-widen-accumulation` has given each its own casts.
+    Products of one tensor with constant matrices, whose results are split into
+    heads of one width as an attention's query, key and value are, become one
+    product, one bias and slices of the heads. That saves two kernels in each
+    layer. TensorRT merges other products by itself.
   }];
 }
 

@@ -68,15 +68,18 @@ template <typename Op> Value guard(Builder &b, Op op, Value result) {
 }
 
 /// For a small window, comparing its taps one by one keeps NaN, and is as fast as pooling without a guard.
+/// TensorRT keeps images with their channels last, and slices are slow in any other layout.
 Value poolByComparing(Builder &b, PoolingOp op) {
   Axes dilation(op.getWindow().size(), 1);
-  Window window{2, op.getWindow(), op.getStride(), dilation, op.getPre(), extentsOf(op).drop_front(2)};
+  Window window{1, op.getWindow(), op.getStride(), dilation, op.getPre(), extentsOf(op).drop_front(2)};
   if (window.numTaps() > 9 || ShapedType::isDynamicShape(window.places) || !mayBeNan(op.getInput()))
     return {};
+  Axes layout = channelsLast(rankOf(op));
   Value largest;
-  for (Value tap : window.taps(b, op.getInput(), -std::numeric_limits<double>::infinity()))
+  for (Value tap :
+       window.taps(b, b.transpose(op.getInput(), layout), -std::numeric_limits<double>::infinity()))
     largest = largest ? b.select(b.either(b.greater(tap, largest), b.isNan(tap)), tap, largest) : tap;
-  return b.conform(largest, op);
+  return b.conform(b.transpose(largest, sortingOrder(layout)), op);
 }
 
 template <typename Op> void expand(Op op, bool assumeFinite) {

@@ -35,7 +35,8 @@ struct MarkPrecomputed : impl::MarkPrecomputedBase<MarkPrecomputed> {
       for (Value operand : op->getOperands()) {
         if (!sources.contains(operand.getDefiningOp()))
           return;
-        largest = std::max(largest, sources[operand.getDefiningOp()]);
+        int64_t bytes = sources[operand.getDefiningOp()];
+        largest = isa<ConcatenationOp>(op) ? largest + bytes : std::max(largest, bytes);
       }
       if (bytesOf(result) <= std::max(2 * largest, freelyComputedBytes))
         sources[op] = largest;

@@ -9,35 +9,54 @@ namespace mlir::trt {
 
 namespace {
 
-/// Up to this many rows, launching a product costs more than what follows it gains by being fused in.
-constexpr int64_t fewRows = 512;
+template <typename Op> Op onlyUserOf(Value value) {
+  Operation *user = value.hasOneUse() ? *value.user_begin() : nullptr;
+  return user && user->getBlock() == value.getParentBlock() ? dyn_cast<Op>(user) : nullptr;
+}
 
-/// `x weights`, and the sum that adds a constant bias to it, if that is its only use.
-struct Dense {
-  explicit Dense(MatrixMultiplyOp product) : product(product) {
-    auto sum = product->hasOneUse() ? dyn_cast<ElementwiseOp>(*product->user_begin()) : nullptr;
-    if (!sum || sum.getKind() != ElementwiseKind::SUM || sum->getBlock() != product->getBlock())
+/// `x weights`, split into heads, with a constant bias before or after the split, or with none.
+struct Projection {
+  explicit Projection(MatrixMultiplyOp product) : product(product), result(product) {
+    takeBias(1);
+    split = onlyUserOf<ReshapeOp>(result);
+    if (!split || rankOf(split) < 2)
       return;
-    Value other = sum->getOperand(sum.getLhs() == product);
-    if (isConstantExpression(other) && extentsOf(other).back() == width() &&
-        allEqual(extentsOf(other).drop_back(), 1)) {
+    result = split;
+    ArrayRef<int64_t> heads = extentsOf(split).take_back(2);
+    if (!ShapedType::isDynamicShape(heads) && heads[0] * heads[1] == width())
+      headWidth = heads[1];
+    if (headWidth && !bias)
+      takeBias(2);
+  }
+
+  /// Takes in the sum with a constant that has one number for each column, in its last `rank` dimensions.
+  void takeBias(size_t rank) {
+    auto sum = onlyUserOf<ElementwiseOp>(result);
+    Value other = sum ? sum->getOperand(sum.getLhs() == result) : Value();
+    if (sum && sum.getKind() == ElementwiseKind::SUM && isConstantExpression(other) &&
+        extentsOf(other).take_back(rank) == extentsOf(result).take_back(rank) &&
+        allEqual(extentsOf(other).drop_back(rank), 1)) {
       bias = other;
       biased = sum;
+      result = sum;
     }
   }
 
   int64_t width() const { return extentsOf(product->getResult(0)).back(); }
 
   MatrixMultiplyOp product;
+  ReshapeOp split;
   ElementwiseOp biased;
-  Value bias;
+  Value bias, result;
+  /// 0 if the product is not split into heads.
+  int64_t headWidth = 0;
 };
 
-bool isMergeable(MatrixMultiplyOp op) {
+bool hasPlainWeights(MatrixMultiplyOp op) {
   Value weights = op.getRhs();
   return isConstantExpression(weights) && !isConstantExpression(op.getLhs()) && !isEmpty(op) &&
-         typeOf(weights).hasStaticShape() && allEqual(extentsOf(weights).drop_back(2), 1) &&
-         !stripCasts(weights).getDefiningOp<DequantizeOp>();
+         rankOf(op) < maxRank && typeOf(weights).hasStaticShape() &&
+         allEqual(extentsOf(weights).drop_back(2), 1) && !stripCasts(weights).getDefiningOp<DequantizeOp>();
 }
 
 /// Moves the ops that compute `constant` in front of `before`, where they are not already.
@@ -50,47 +69,56 @@ void hoist(Value constant, Operation *before) {
   op->moveBefore(before);
 }
 
-void merge(ArrayRef<Dense> layers) {
+/// The slices come after the split: TensorRT would take slices of the columns back into separate products.
+void merge(ArrayRef<Projection> layers) {
   MatrixMultiplyOp first = layers.front().product;
-  bool hasBias = llvm::all_of(layers, [](const Dense &layer) { return static_cast<bool>(layer.bias); });
-  SmallVector<Location> places;
+  bool hasBias = llvm::all_of(layers, [](const Projection &layer) { return static_cast<bool>(layer.bias); });
+  int64_t last = rankOf(first) - 1, headWidth = layers.front().headWidth, start = 0;
+  Builder b(
+      FusedLoc::get(first.getContext(),
+                    llvm::map_to_vector(layers, [](Projection layer) { return layer.product.getLoc(); })),
+      first);
   Values weights, biases;
-  for (Dense layer : layers) {
-    places.push_back(layer.product.getLoc());
+  for (Projection layer : layers) {
     weights.push_back(layer.product.getRhs());
-    if (hasBias)
-      biases.push_back(layer.bias);
+    hoist(weights.back(), first);
+    if (hasBias) {
+      hoist(layer.bias, first);
+      biases.push_back(b.reshape(layer.bias, {layer.width()}));
+    }
   }
-  for (Value constant : llvm::concat<Value>(weights, biases))
-    hoist(constant, first);
-
-  Builder b(FusedLoc::get(first.getContext(), places), first);
-  int64_t last = rankOf(first) - 1, start = 0;
   Value wide =
       b.create<MatrixMultiplyOp>(first.getLhs(), b.concatenate(weights, last - first.getTransposeRhs()),
                                  first.getTransposeLhs(), first.getTransposeRhs(), first.getPrecision());
-  if (hasBias)
-    wide = b.add(wide, b.concatenate(biases, last));
-  for (Dense layer : layers) {
-    Value old = hasBias ? layer.biased.getResult() : layer.product.getResult();
-    old.replaceAllUsesWith(b.conform(b.sliceAxis(wide, last, start, layer.width()), old));
-    start += layer.width();
+  Shape shape = b.shape(wide);
+  shape.back() = shape.back() / headWidth;
+  shape.push_back(headWidth);
+  Value heads = b.reshape(hasBias ? b.add(wide, b.concatenate(biases, 0)) : wide, shape);
+
+  for (Projection layer : layers) {
+    Value part = b.sliceAxis(heads, last, start, layer.width() / headWidth);
+    start += layer.width() / headWidth;
+    if (hasBias)
+      layer.biased.replaceAllUsesWith(layer.biased->getOperand(layer.biased.getLhs() == layer.bias));
+    Shape columns(shape.begin(), shape.end() - 1);
+    columns.back() = layer.width();
+    // `canonicalize` joins this reshape with the split.
+    layer.product.replaceAllUsesWith(b.conform(b.reshape(part, columns), layer.product));
   }
 }
 
 struct MergeProducts : impl::MergeProductsBase<MergeProducts> {
   void runOnOperation() override {
-    llvm::MapVector<std::tuple<Block *, Value, Attribute>, SmallVector<Dense>> groups;
+    llvm::MapVector<std::tuple<Block *, Value, Attribute, int64_t>, SmallVector<Projection>> groups;
     getOperation().walk([&](MatrixMultiplyOp op) {
-      if (isMergeable(op))
-        groups[{op->getBlock(), op.getLhs(), op->getAttrDictionary()}].emplace_back(op);
+      if (!hasPlainWeights(op))
+        return;
+      if (Projection layer(op); layer.headWidth > 1)
+        groups[{op->getBlock(), op.getLhs(), op->getAttrDictionary(), layer.headWidth}].push_back(layer);
     });
-    for (ArrayRef<Dense> layers : llvm::make_second_range(groups)) {
-      ArrayRef<int64_t> rows = extentsOf(layers.front().product->getResult(0)).drop_back();
-      bool isSmall = !ShapedType::isDynamicShape(rows) && ShapedType::getNumElements(rows) <= fewRows;
-      if (layers.size() >= (isSmall ? 2 : 3))
+    for (ArrayRef<Projection> layers : llvm::make_second_range(groups))
+      if (layers.size() > 1)
         merge(layers);
-    }
   }
 };
 

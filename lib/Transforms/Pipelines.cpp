@@ -31,10 +31,10 @@ void optimize(OpPassManager &passes, const OptimizeOptions &options) {
 }
 
 void finalize(OpPassManager &passes, const FinalizeOptions &options) {
-  passes.addPass(createGuardNans({options.assumeFinite}));
   passes.addPass(createMergeProducts());
   passes.addPass(createRewriteConvolutions({options.f16Accumulation}));
   passes.addPass(createSinkLayout());
+  passes.addPass(createGuardNans({options.assumeFinite}));
   passes.addPass(createSplitProducts());
   cleanUp(passes);
   passes.addPass(createLegalize());

@@ -135,10 +135,65 @@ LogicalResult raiseNormalization(ElementwiseOp op, PatternRewriter &rewriter) {
   return failure();
 }
 
+/// For `value` = each group's statistic, repeated for the `size` channels of the group, gives the statistic.
+Value beforeRepeating(Value value, int64_t &size) {
+  auto merged = value ? stripCasts(value).getDefiningOp<ReshapeOp>() : nullptr;
+  auto repeated = merged ? merged.getInput().getDefiningOp<BroadcastOp>() : nullptr;
+  if (!repeated || rankOf(repeated) == 0 || extentsOf(repeated.getInput()).back() != 1 ||
+      extentsOf(repeated.getInput()).drop_back() != extentsOf(repeated).drop_back())
+    return {};
+  Value statistic = repeated.getInput();
+  if (auto squeezed = statistic.getDefiningOp<ReshapeOp>())
+    statistic = squeezed.getInput();
+  size = extentsOf(repeated).back();
+  ArrayRef<int64_t> groups = extentsOf(statistic), channels = extentsOf(value);
+  bool isPerGroup = !channels.empty() && groups.size() == channels.size() + 1 && groups.back() == 1 &&
+                    groups.drop_back(2) == channels.drop_back() && size > 0 && channels.back() > 0 &&
+                    groups.take_back(2)[0] == channels.back() / size;
+  return isPerGroup ? statistic : Value();
+}
+
+/// As `raiseNormalization`, where the statistics are of groups of channels, and are repeated to fit x.
+LogicalResult raiseGroupNormalization(ElementwiseOp op, PatternRewriter &rewriter) {
+  if (!isFloat(op) || op.getKind() != Kind::PROD)
+    return failure();
+  Product product(op);
+  Value root = product.divisors.size() == 1 ? product.divisors[0] : Value();
+  auto [spread, epsilon] = splitConstant(match(argumentOf(root, UnaryKind::SQRT), Kind::SUM));
+  int64_t size = 0, sizeOfMean = 0;
+  Value variance = beforeRepeating(spread, size);
+  Sample sample = variance ? varianceOf(variance) : Sample();
+  auto grouped = sample ? sample.x.getDefiningOp<ReshapeOp>() : nullptr;
+  if (!grouped || !(epsilon > 0) || extentsOf(grouped).back() != size ||
+      extentsOf(grouped).drop_back(2) != extentsOf(op).drop_back() ||
+      extentsOf(grouped.getInput()) != extentsOf(op))
+    return failure();
+  Value x = stripCasts(grouped.getInput());
+  auto *numerator = llvm::find_if(product.factors, [&](Value factor) {
+    ElementwiseOp difference = match(factor, Kind::SUB);
+    return difference && stripCasts(difference.getLhs()) == x &&
+           meanOf(beforeRepeating(difference.getRhs(), sizeOfMean)) == sample && sizeOfMean == size;
+  });
+  if (numerator == product.factors.end())
+    return failure();
+  *numerator = x;
+  if (!isSelfContained(op, product.factors))
+    return failure();
+  product.factors.erase(numerator);
+
+  Builder b(op, rewriter);
+  Type element = elementOf(op) == elementOf(x) ? elementOf(op) : b.getF32Type();
+  Value normal = buildNormalization(b, b.cast(grouped, element), sample.axes, static_cast<float>(epsilon));
+  Value result = b.reshape(normal, b.shape(x));
+  for (Value factor : product.factors)
+    result = b.mul(result, b.cast(factor, element));
+  return replaceWith(rewriter, b, op, b.mul(result, product.coefficient));
+}
+
 } // namespace
 
 void addNormalizationPatterns(RewritePatternSet &patterns) {
-  patterns.add(raiseSoftmax).add(raiseNormalization);
+  patterns.add(raiseSoftmax).add(raiseNormalization).add(raiseGroupNormalization);
 }
 
 } // namespace mlir::trt

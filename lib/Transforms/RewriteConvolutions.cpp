@@ -15,10 +15,8 @@ constexpr int64_t channelAlignment = 8;
 /// convolution.
 constexpr int64_t smallPatchElements = 1 << 22, maxPatchElements = 1 << 26, maxTaps = 27;
 
-Axes channelsLast(int64_t rank) { return join({0, axisRange(2, rank), 1}); }
-
 /// A convolution of few channels -> one whose channels are the pixels of a row of the window.
-Value foldRowIntoChannels(Builder &b, ConvolutionOp op) {
+ConvolutionOp foldRowIntoChannels(Builder &b, ConvolutionOp op) {
   int64_t rank = rankOf(op), channels = extentsOf(op.getInput())[1], width = extentsOf(op.getInput()).back();
   int64_t used = extentsOf(op.getKernel()).back() * channels, places = extentsOf(op).back();
   auto aligned = static_cast<int64_t>(llvm::alignTo(used, channelAlignment));
@@ -103,8 +101,11 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
     bool hasRows =
         window.extents.back() > 1 && window.places.back() > 0 && extentsOf(op.getInput()).back() > 0;
     // With few outputs as well, the convolution is too small for its copy to pay.
-    if (channels <= channelAlignment / 2 && hasRows && extentsOf(op)[1] >= 2 * channelAlignment)
-      return foldRowIntoChannels(b, op);
+    if (channels <= channelAlignment / 2 && hasRows && extentsOf(op)[1] >= 2 * channelAlignment) {
+      ConvolutionOp folded = foldRowIntoChannels(b, op);
+      Value product = rewrite(folded);
+      return product ? product : folded.getResult();
+    }
     return channels % channelAlignment == 0 && isFasterAsProduct(op, window) ? multiplyPatches(b, op, window)
                                                                              : Value();
   }

@@ -6,6 +6,8 @@
 
 namespace mlir::trt {
 
+inline Axes channelsLast(int64_t rank) { return join({0, axisRange(2, rank), 1}); }
+
 /// A window over the dimensions of a tensor from `firstAxis` on.
 struct Window {
   int64_t firstAxis;

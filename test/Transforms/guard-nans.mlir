@@ -46,7 +46,8 @@ func.func @reduction(%x: tensor<2x4xf32>) -> tensor<2x1xf32> {
 
 // CHECK-LABEL: func.func @small_window(
 // CHECK-NOT:     trt.pooling
-// CHECK-COUNT-4:  trt.slice %arg0
+// CHECK:         %[[PIXELS:.+]] = trt.transpose %arg0 permutation [0, 2, 3, 1]
+// CHECK-COUNT-4:  trt.slice %[[PIXELS]]
 // CHECK-COUNT-3:  trt.select
 func.func @small_window(%x: tensor<1x2x4x4xf32>) -> tensor<1x2x2x2xf32> {
   %y = trt.pooling max %x window [2, 2] stride [2, 2] pre [0, 0] post [0, 0] keep_nan : tensor<1x2x4x4xf32> -> tensor<1x2x2x2xf32>

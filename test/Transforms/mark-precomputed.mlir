@@ -11,6 +11,15 @@ func.func @expression_of_weights(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
   return %y : tensor<2x4xf32>
 }
 
+// CHECK-LABEL: func.func @joined_weights(
+// CHECK:         trt.concatenation {{.+}}precompute
+func.func @joined_weights() -> tensor<16384x4xf32> {
+  %a = trt.constant dense_resource<first> : tensor<8192x4xf32>
+  %b = trt.constant dense_resource<second> : tensor<8192x4xf32>
+  %y = trt.concatenation %a, %b axis 0 : tensor<8192x4xf32>, tensor<8192x4xf32> -> tensor<16384x4xf32>
+  return %y : tensor<16384x4xf32>
+}
+
 // CHECK-LABEL: func.func @large_broadcast(
 // CHECK-NOT:     precompute
 // CHECK:         return

@@ -149,6 +149,77 @@ func.func @group_norm(%x: tensor<2x3x4x5xf32>) -> tensor<2x3x4x5xf32> {
   return %y : tensor<2x3x4x5xf32>
 }
 
+// CHECK-LABEL: func.func @statistics_repeated_for_each_channel(
+// CHECK:         trt.normalization {{.+}} axis 2 {{.+}} -> tensor<2x2x3x4xf32>
+func.func @statistics_repeated_for_each_channel(%x: tensor<2x3x8xf32>) -> tensor<2x3x8xf32> {
+  %eps = trt.constant dense<0.125> : tensor<1x1x1xf32>
+  %g = trt.reshape %x : tensor<2x3x8xf32> -> tensor<2x3x2x4xf32>
+  %mean = trt.reduce avg %g axes [1, 3] : tensor<2x3x2x4xf32> -> tensor<2x1x2x1xf32>
+  %d = trt.elementwise sub %g, %mean : tensor<2x3x2x4xf32>, tensor<2x1x2x1xf32> -> tensor<2x3x2x4xf32>
+  %q = trt.elementwise prod %d, %d : tensor<2x3x2x4xf32>, tensor<2x3x2x4xf32> -> tensor<2x3x2x4xf32>
+  %variance = trt.reduce avg %q axes [1, 3] : tensor<2x3x2x4xf32> -> tensor<2x1x2x1xf32>
+  %mean1 = trt.reshape %mean : tensor<2x1x2x1xf32> -> tensor<2x2x1xf32>
+  %mean2 = trt.broadcast %mean1 : tensor<2x2x1xf32> -> tensor<2x2x4xf32>
+  %means = trt.reshape %mean2 : tensor<2x2x4xf32> -> tensor<2x1x8xf32>
+  %variance1 = trt.reshape %variance : tensor<2x1x2x1xf32> -> tensor<2x2x1xf32>
+  %variance2 = trt.broadcast %variance1 : tensor<2x2x1xf32> -> tensor<2x2x4xf32>
+  %variances = trt.reshape %variance2 : tensor<2x2x4xf32> -> tensor<2x1x8xf32>
+  %c = trt.elementwise sub %x, %means : tensor<2x3x8xf32>, tensor<2x1x8xf32> -> tensor<2x3x8xf32>
+  %p = trt.elementwise sum %variances, %eps : tensor<2x1x8xf32>, tensor<1x1x1xf32> -> tensor<2x1x8xf32>
+  %r = trt.unary sqrt %p : tensor<2x1x8xf32> -> tensor<2x1x8xf32>
+  %i = trt.unary recip %r : tensor<2x1x8xf32> -> tensor<2x1x8xf32>
+  %y = trt.elementwise prod %c, %i : tensor<2x3x8xf32>, tensor<2x1x8xf32> -> tensor<2x3x8xf32>
+  return %y : tensor<2x3x8xf32>
+}
+
+// CHECK-LABEL: func.func @statistics_tiled(
+// CHECK-NOT:     trt.normalization
+// CHECK:         return
+func.func @statistics_tiled(%x: tensor<2x3x8xf32>) -> tensor<2x3x8xf32> {
+  %eps = trt.constant dense<0.125> : tensor<1x1x1xf32>
+  %g = trt.reshape %x : tensor<2x3x8xf32> -> tensor<2x3x2x4xf32>
+  %mean = trt.reduce avg %g axes [1, 3] : tensor<2x3x2x4xf32> -> tensor<2x1x2x1xf32>
+  %d = trt.elementwise sub %g, %mean : tensor<2x3x2x4xf32>, tensor<2x1x2x1xf32> -> tensor<2x3x2x4xf32>
+  %q = trt.elementwise prod %d, %d : tensor<2x3x2x4xf32>, tensor<2x3x2x4xf32> -> tensor<2x3x2x4xf32>
+  %variance = trt.reduce avg %q axes [1, 3] : tensor<2x3x2x4xf32> -> tensor<2x1x2x1xf32>
+  %mean1 = trt.reshape %mean : tensor<2x1x2x1xf32> -> tensor<2x1x2xf32>
+  %mean2 = trt.broadcast %mean1 : tensor<2x1x2xf32> -> tensor<2x4x2xf32>
+  %means = trt.reshape %mean2 : tensor<2x4x2xf32> -> tensor<2x1x8xf32>
+  %variance1 = trt.reshape %variance : tensor<2x1x2x1xf32> -> tensor<2x1x2xf32>
+  %variance2 = trt.broadcast %variance1 : tensor<2x1x2xf32> -> tensor<2x4x2xf32>
+  %variances = trt.reshape %variance2 : tensor<2x4x2xf32> -> tensor<2x1x8xf32>
+  %c = trt.elementwise sub %x, %means : tensor<2x3x8xf32>, tensor<2x1x8xf32> -> tensor<2x3x8xf32>
+  %p = trt.elementwise sum %variances, %eps : tensor<2x1x8xf32>, tensor<1x1x1xf32> -> tensor<2x1x8xf32>
+  %r = trt.unary sqrt %p : tensor<2x1x8xf32> -> tensor<2x1x8xf32>
+  %i = trt.unary recip %r : tensor<2x1x8xf32> -> tensor<2x1x8xf32>
+  %y = trt.elementwise prod %c, %i : tensor<2x3x8xf32>, tensor<2x1x8xf32> -> tensor<2x3x8xf32>
+  return %y : tensor<2x3x8xf32>
+}
+
+// CHECK-LABEL: func.func @statistics_of_another_tensor(
+// CHECK-NOT:     trt.normalization
+// CHECK:         return
+func.func @statistics_of_another_tensor(%x: tensor<2x3x8xf32>, %other: tensor<2x3x8xf32>) -> tensor<2x3x8xf32> {
+  %eps = trt.constant dense<0.125> : tensor<1x1x1xf32>
+  %g = trt.reshape %x : tensor<2x3x8xf32> -> tensor<2x3x2x4xf32>
+  %mean = trt.reduce avg %g axes [1, 3] : tensor<2x3x2x4xf32> -> tensor<2x1x2x1xf32>
+  %d = trt.elementwise sub %g, %mean : tensor<2x3x2x4xf32>, tensor<2x1x2x1xf32> -> tensor<2x3x2x4xf32>
+  %q = trt.elementwise prod %d, %d : tensor<2x3x2x4xf32>, tensor<2x3x2x4xf32> -> tensor<2x3x2x4xf32>
+  %variance = trt.reduce avg %q axes [1, 3] : tensor<2x3x2x4xf32> -> tensor<2x1x2x1xf32>
+  %mean1 = trt.reshape %mean : tensor<2x1x2x1xf32> -> tensor<2x2x1xf32>
+  %mean2 = trt.broadcast %mean1 : tensor<2x2x1xf32> -> tensor<2x2x4xf32>
+  %means = trt.reshape %mean2 : tensor<2x2x4xf32> -> tensor<2x1x8xf32>
+  %variance1 = trt.reshape %variance : tensor<2x1x2x1xf32> -> tensor<2x2x1xf32>
+  %variance2 = trt.broadcast %variance1 : tensor<2x2x1xf32> -> tensor<2x2x4xf32>
+  %variances = trt.reshape %variance2 : tensor<2x2x4xf32> -> tensor<2x1x8xf32>
+  %c = trt.elementwise sub %other, %means : tensor<2x3x8xf32>, tensor<2x1x8xf32> -> tensor<2x3x8xf32>
+  %p = trt.elementwise sum %variances, %eps : tensor<2x1x8xf32>, tensor<1x1x1xf32> -> tensor<2x1x8xf32>
+  %r = trt.unary sqrt %p : tensor<2x1x8xf32> -> tensor<2x1x8xf32>
+  %i = trt.unary recip %r : tensor<2x1x8xf32> -> tensor<2x1x8xf32>
+  %y = trt.elementwise prod %c, %i : tensor<2x3x8xf32>, tensor<2x1x8xf32> -> tensor<2x3x8xf32>
+  return %y : tensor<2x3x8xf32>
+}
+
 // CHECK-LABEL: func.func @rms_norm(
 // CHECK-NEXT:    %[[Y:.+]] = trt.rms_normalization %arg0 axes [1] epsilon 1.25
 // CHECK-NEXT:    return %[[Y]]

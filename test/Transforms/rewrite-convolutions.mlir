@@ -27,8 +27,16 @@ func.func @too_many_patches(%x: tensor<64x64x56x56xf16>, %k: tensor<64x64x3x3xf1
 // A row of the window has 9 values, which become 16 channels.
 // CHECK-LABEL: func.func @three_channels(
 // CHECK:         trt.gather
-// CHECK:         trt.convolution {{.+}} stride [2, 1] pre [1, 0] {{.+}} : tensor<1x16x8x4xf16>, tensor<16x16x3x1xf16>
-func.func @three_channels(%x: tensor<1x3x8x8xf16>, %k: tensor<16x3x3x3xf16>) -> tensor<1x16x4x4xf16> {
+// CHECK:         trt.convolution {{.+}} stride [2, 1] pre [1, 0] {{.+}} : tensor<1x16x8x4xf32>, tensor<16x16x3x1xf32>
+func.func @three_channels(%x: tensor<1x3x8x8xf32>, %k: tensor<16x3x3x3xf32>) -> tensor<1x16x4x4xf32> {
+  %y = trt.convolution %x, %k stride [2, 2] pre [1, 1] post [1, 1] dilation [1, 1] groups 1 : tensor<1x3x8x8xf32>, tensor<16x3x3x3xf32> -> tensor<1x16x4x4xf32>
+  return %y : tensor<1x16x4x4xf32>
+}
+
+// CHECK-LABEL: func.func @three_channels_in_f16(
+// CHECK:         trt.gather
+// CHECK:         trt.matrix_multiply {{.+}} tensor<1x1x48x16xf16> ->
+func.func @three_channels_in_f16(%x: tensor<1x3x8x8xf16>, %k: tensor<16x3x3x3xf16>) -> tensor<1x16x4x4xf16> {
   %y = trt.convolution %x, %k stride [2, 2] pre [1, 1] post [1, 1] dilation [1, 1] groups 1 precision wide : tensor<1x3x8x8xf16>, tensor<16x3x3x3xf16> -> tensor<1x16x4x4xf16>
   return %y : tensor<1x16x4x4xf16>
 }

@@ -1,0 +1,58 @@
+"""The numbers of the forms that `trt-finalize` chooses for speed or for accuracy."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from samples import BF16, F16, F32, random, with_edges
+
+
+def convolve(x, kernel, stride=(1, 1), padding="SAME", **options):
+    layout = ("NHWC", "HWIO", "NHWC")
+    return lax.conv_general_dilated(x, kernel, stride, padding, dimension_numbers=layout, **options)
+
+
+@pytest.mark.parametrize("symbols", [None, ("n, _, _, _",), ("_, n, _, _",)], ids=str)
+@pytest.mark.parametrize(("dtype", "channels"), [(F16, 8), (BF16, 16), (F16, 3), (F32, 3)], ids=str)
+def test_convolutions_as_products_and_with_rows_as_channels(agrees, dtype, channels, symbols):
+    kernel = jnp.asarray(random((3, 3, channels, 16)) / 8, dtype)
+
+    def function(x):
+        return {
+            "one by one": convolve(x, kernel[:1, :1]),
+            "strided one by one": convolve(x, kernel[:1, :1], (2, 2)),
+            "same": convolve(x, kernel) + kernel[0, 0, 0],
+            "uneven": convolve(x, kernel, (2, 3), [(2, 1), (0, 3)], rhs_dilation=(1, 2)),
+        }
+
+    agrees(function, random((4, 7, 8, channels), dtype), symbols=symbols, shortest=3)
+
+
+@pytest.mark.parametrize("symbols", [None, ("n, _, _",)], ids=str)
+def test_merged_projections(agrees, symbols):
+    query, key, value = (random((8, width), seed=seed) for seed, width in enumerate((12, 4, 4)))
+
+    def function(x):
+        def split(y):
+            return y.reshape(*x.shape[:2], -1, 4)
+
+        shifted = x + 1
+        with_biases = split(x @ query + query[0]), split(x @ key) + key[0], split(x @ value + value[1])
+        return with_biases, split(shifted @ query + query[0]), split(shifted @ key)
+
+    agrees(function, random((3, 5, 8)), symbols=symbols)
+
+
+@pytest.mark.parametrize("dtype", [F32, F16], ids=str)
+@pytest.mark.parametrize("window", [2, 3, 4])
+def test_max_pooling_keeps_nan(agrees, window, dtype):
+    def pool(x):
+        return lax.reduce_window(x, -jnp.inf, lax.max, (1, window, window, 1), (1, 2, 2, 1), "SAME")
+
+    agrees(pool, with_edges((2, 9, 8, 8), dtype), tolerance=0)
+
+
+def test_exact_products_keep_every_bit_and_infinity(agrees):
+    x = 1 + random((32, 64)) / 2**12
+    x[0, 0], x[1, 0], x[2, 0] = np.inf, np.nan, 3e38
+    agrees(lambda x, y: x @ y, x, np.eye(64, dtype=F32) + F32.type(2**-20), tolerance=1e-6)
