@@ -27,8 +27,9 @@ class Model:
 
     def lower(self) -> jax.stages.Lowered:
         """The program for a CUDA GPU, the only platform that has f16 attention. It needs no GPU."""
-        traced: jax.stages.Traced = jax.jit(self.function).trace(*self.inputs)
-        return traced.lower(lowering_platforms=("cuda",))
+        traced = jax.jit(self.function).trace(*self.inputs)
+        lowered: jax.stages.Lowered = traced.lower(lowering_platforms=("cuda",))
+        return lowered
 
     def export(self, shapes: Sequence[str | None], platform: str = "cuda") -> jax.export.Exported:
         """The program with symbolic dimensions, such as `["batch, tokens, _"]`."""

@@ -25,7 +25,7 @@ _METHODS = ("max", "percentile", "entropy")
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Every keyword of `compile` but `shapes`, `device`, `cache` and `calibration`; docs/api.md describes them.
+    """Every keyword of `compile` but `shapes`, `device`, `cache` and `calibration`. See docs/api.md.
 
     `Options(**json.loads(json.dumps(dataclasses.asdict(options))))` equals `options`.
     """

@@ -7,7 +7,7 @@ import pytest
 from generator import FAMILIES, check, programs
 from generator.comparison import difference
 from generator.program import Block, Program, Step, Value
-from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import HealthCheck, Phase, given, seed, settings
 
 
 @pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])
@@ -18,6 +18,7 @@ def test_generated_programs_agree_with_xla(device, family, dynamic):
         max_examples=4 if dynamic else 8,
         deadline=None,
         database=None,
+        phases=[Phase.generate],  # Shrinking takes minutes, and is left to fuzz.py.
         suppress_health_check=list(HealthCheck),
     )
     @given(programs([family, "pointwise"], dynamic, most_steps=4))

@@ -77,7 +77,7 @@ def freeze_arguments(program: Program, frozen: Mapping[int, tuple[str, Array]]) 
 
 
 def constant_attributes(program: Program, arrays: Sequence[tuple[str, Array]]) -> list[ir.Attribute]:
-    """An attribute for each array. A parameter becomes a weight of the program, under its name if that is free."""
+    """An attribute for each array. A parameter becomes a weight, under its name if that is free."""
     context, named = program.module.context, {}
     for index, (name, value) in enumerate(arrays):
         if _is_parameter(value):

@@ -27,7 +27,7 @@ def evaluate_attention(op: trt.AttentionOp, frame: Frame) -> Array:
     scores = query @ key.repeat(sharing, axis=1).mT
 
     if op.causal:
-        scores = np.where(np.tri(*scores.shape[2:], dtype=bool), scores, -np.inf)
+        scores = np.where(np.tri(*scores.shape[2:], dtype=np.bool_), scores, -np.inf)
     if op.mask is not None:
         mask = np.broadcast_to(widen(frame[op.mask]), scores.shape)
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask

@@ -130,7 +130,7 @@ class Network:
         self._ops.pop()
 
     def is_known_early(self, value: ir.Value) -> bool:
-        return value in self.sizes or value in self.constants
+        return value in self.sizes or (isinstance(value, ir.OpResult) and is_precomputed(value.owner.opview))
 
     def new_name(self) -> str:
         """A unique name for a part of the op being translated."""

@@ -100,7 +100,8 @@ def test_batch_norm(text_agrees):
     image, row = "tensor<2x3x4xf32>", "tensor<3xf32>"
     settings = "epsilon = 0.125 : f32, feature_index = 1 : i64"
     text = f"""
-    func.func @main(%x: {image}, %g: {image}, %scale: {row}) -> ({image}, {image}, {row}, {image}, {row}, {row}) {{
+    func.func @main(%x: {image}, %g: {image}, %scale: {row})
+        -> ({image}, {image}, {row}, {image}, {row}, {row}) {{
       %y, %mean, %variance = "stablehlo.batch_norm_training"(%x, %scale, %scale) {{{settings}}}
           : ({image}, {row}, {row}) -> ({image}, {row}, {row})
       %z = "stablehlo.batch_norm_inference"(%g, %scale, %mean, %mean, %variance) {{{settings}}}

@@ -72,8 +72,8 @@ def test_a_quantized_product(product, zero, layers, device):
     )
     op = {
         "dot": "dot_general %q, %w, contracting_dims = [1] x [0]",
-        "convolution": "convolution(%q, %w) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], window = {}"
-        " {batch_group_count = 1 : i64, feature_group_count = 1 : i64}",
+        "convolution": "convolution(%q, %w) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f],"
+        " window = {} {batch_group_count = 1 : i64, feature_group_count = 1 : i64}",
     }[product]
     text = f"""func.func @main(%x: tensor<{extra}4x32xf32>) -> tensor<{extra}4x8xf32> {{
       {weights}
@@ -91,8 +91,9 @@ def test_a_quantized_product(product, zero, layers, device):
 @pytest.mark.parametrize("spelling", ["u8", "ui8"])
 def test_unsigned_codes_as_argument_constant_and_result(spelling, device):
     type = f"tensor<3x!quant.uniform<{spelling}:f32, 0.5:100>>"
+    storage = "ui8" if spelling == "ui8" else "i8"
     text = f"""func.func @main(%x: {type}) -> {type} {{
-      %w = stablehlo.constant() {{value = dense<[250, 90, 130]> : tensor<3xui8>}} : () -> {type}
+      %w = stablehlo.constant() {{value = dense<[250, 90, 130]> : tensor<3x{storage}>}} : () -> {type}
       %y = stablehlo.add %x, %w : {type}
       return %y : {type}
     }}"""
