@@ -166,7 +166,8 @@ struct Partition : impl::PartitionBase<Partition> {
     return found;
   }
 
-  void addForcedOps(func::FuncOp main, Refusals &refusals) {
+  Refusals forcedOps(func::FuncOp main) {
+    Refusals refusals;
     for (StringRef name : xlaOps)
       if (!force(main, refusals, name, [&](Operation *op) {
             return name == op->getName().getStringRef() || name == op->getName().stripDialect();
@@ -176,6 +177,7 @@ struct Partition : impl::PartitionBase<Partition> {
       if (!force(main, refusals, "the ops at " + place,
                  [&](Operation *op) { return isAt(op->getLoc(), place); }))
         emitWarning(main.getLoc()) << "no op is at '" << place << "', so that leaves nothing to XLA";
+    return refusals;
   }
 
   /// Refuses the ops of small engines, and says whether there were any.
@@ -198,8 +200,7 @@ struct Partition : impl::PartitionBase<Partition> {
       if (op.use_empty() && !hasEffects(&op))
         op.erase();
 
-    Refusals refusals = findRefusals(main);
-    addForcedOps(main, refusals);
+    Refusals refusals = findRefusals(main, forcedOps(main));
     for (Operation &op : main.front())
       if (refusals.contains(&op) && holdsLayers(&op))
         return emitError(op.getLoc())

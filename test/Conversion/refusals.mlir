@@ -273,8 +273,9 @@ func.func @dynamic_window_that_slides(%x: tensor<?x3xf32>, %init: tensor<f32>) -
   %shape = stablehlo.concatenate %rows, %rest, dim = 0 : (tensor<1xi32>, tensor<1xi32>) -> tensor<2xi32>
   %ones = stablehlo.constant dense<1> : tensor<2xi32>
   %padding = stablehlo.constant dense<[[2, 2], [0, 0]]> : tensor<2x2xi32>
-  // expected-error @below {{a window of dynamic size must span its whole dimension}}
-  %result = stablehlo.custom_call @stablehlo.dynamic_reduce_window(%x, %init, %shape, %ones, %ones, %ones, %padding)
+  %gaps = stablehlo.constant dense<2> : tensor<2xi32>
+  // expected-error @below {{a window of dynamic size needs at most 7 dimensions, and no dilation}}
+  %result = stablehlo.custom_call @stablehlo.dynamic_reduce_window(%x, %init, %shape, %ones, %ones, %gaps, %padding)
       {called_computations = [@plus]}
       : (tensor<?x3xf32>, tensor<f32>, tensor<2xi32>, tensor<2xi32>, tensor<2xi32>, tensor<2xi32>, tensor<2x2xi32>) -> tensor<?x3xf32>
   return %result : tensor<?x3xf32>

@@ -143,3 +143,15 @@ func.func @concatenation_of_one_disappears(%x: tensor<2x3xf32>) -> tensor<2x3xf3
   %result = trt.concatenation %x axis 0 : tensor<2x3xf32> -> tensor<2x3xf32>
   return %result : tensor<2x3xf32>
 }
+
+// CHECK-LABEL: func.func @result_common_to_both_branches(
+// CHECK-NEXT:    %[[CHOSEN:[^ :]+]] = trt.if %arg0 -> tensor<2xf32> {
+// CHECK:         return %arg1, %[[CHOSEN]]
+func.func @result_common_to_both_branches(%flag: tensor<i1>, %x: tensor<2xf32>, %y: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
+  %same, %chosen = trt.if %flag -> tensor<2xf32>, tensor<2xf32> {
+    trt.yield %x, %x : tensor<2xf32>, tensor<2xf32>
+  } else {
+    trt.yield %x, %y : tensor<2xf32>, tensor<2xf32>
+  }
+  return %same, %chosen : tensor<2xf32>, tensor<2xf32>
+}

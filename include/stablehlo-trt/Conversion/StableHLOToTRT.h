@@ -7,7 +7,9 @@
 namespace mlir::trt {
 
 /// Converts a copy of `function` and gives the reason for each op of its body that is refused.
-DenseMap<Operation *, std::string> findRefusals(func::FuncOp function);
+/// The `excluded` ops count as refused, so that one which needs their results as sizes is refused too.
+DenseMap<Operation *, std::string> findRefusals(func::FuncOp function,
+                                                const DenseMap<Operation *, std::string> &excluded);
 
 /// Why a value of `type` cannot be in an engine, if it cannot.
 std::optional<std::string> whyUnsupported(Type type);

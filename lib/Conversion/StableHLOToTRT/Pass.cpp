@@ -14,7 +14,8 @@ namespace {
 
 /// Lowers the ops of `source` into a new block of `target`, and reports those that are refused.
 void lowerBody(func::FuncOp source, func::FuncOp target, Lowering &b,
-               function_ref<void(Operation *, const std::string &)> onRefusal) {
+               function_ref<void(Operation *, const std::string &)> onRefusal,
+               const DenseMap<Operation *, std::string> &excluded = DenseMap<Operation *, std::string>()) {
   auto standIn = [&](Value value) {
     if (!whyUnsupported(value.getType()))
       b.bind(value,
@@ -27,7 +28,7 @@ void lowerBody(func::FuncOp source, func::FuncOp target, Lowering &b,
       b.bind(argument, importArgument(b, copy));
   }
   for (Operation &op : source.front().without_terminator())
-    if (std::optional<std::string> reason = b.attempt(&op)) {
+    if (std::optional<std::string> reason = excluded.contains(&op) ? excluded.at(&op) : b.attempt(&op)) {
       onRefusal(&op, *reason);
       llvm::for_each(op.getResults(), standIn);
     }
@@ -108,11 +109,14 @@ struct ConvertStableHLOToTRT : impl::ConvertStableHLOToTRTBase<ConvertStableHLOT
 
 } // namespace
 
-DenseMap<Operation *, std::string> findRefusals(func::FuncOp function) {
+DenseMap<Operation *, std::string> findRefusals(func::FuncOp function,
+                                                const DenseMap<Operation *, std::string> &excluded) {
   OwningOpRef<func::FuncOp> trial = function.cloneWithoutRegions();
   Lowering b(function);
   DenseMap<Operation *, std::string> refusals;
-  lowerBody(function, *trial, b, [&](Operation *op, const std::string &reason) { refusals[op] = reason; });
+  lowerBody(
+      function, *trial, b, [&](Operation *op, const std::string &reason) { refusals[op] = reason; },
+      excluded);
   return refusals;
 }
 

@@ -24,6 +24,16 @@ struct Window {
   bool isDilated() const { return !allEqual(baseDilation, 1) || !allEqual(dilation, 1); }
 };
 
+Values accumulate(Lowering &b, ValueRange values, int64_t axis, bool isReverse, const Combiner &combiner) {
+  if (combiner.kind() == ReduceKind::SUM)
+    return {wrap(b, b.create<CumulativeOp>(values[0], axis, isReverse), combiner.element())};
+  if (!isReverse)
+    return scan(b, values, axis, combiner);
+  auto flip = [&](Value x) { return b.reverse(x, axis); };
+  return mapEach(
+      scan(b, mapEach(values, flip), axis, [&](ValueRange x, ValueRange y) { return combiner(y, x); }), flip);
+}
+
 /// A window as long as its one axis, padded on one side only, gives running combinations.
 std::optional<Values> buildCumulative(Lowering &b, ValueRange values, const Window &window,
                                       const Combiner &combiner) {
@@ -36,13 +46,7 @@ std::optional<Values> buildCumulative(Lowering &b, ValueRange values, const Wind
   if (!count.is(b.size(values[0], axis)) || !(isReverse ? high : low).is(count - 1) ||
       !(isReverse || high.is(0)))
     return std::nullopt;
-  if (combiner.kind() == ReduceKind::SUM)
-    return Values{wrap(b, b.create<CumulativeOp>(values[0], axis, isReverse), combiner.element())};
-  if (!isReverse)
-    return scan(b, values, axis, combiner);
-  auto flip = [&](Value x) { return b.reverse(x, axis); };
-  return mapEach(
-      scan(b, mapEach(values, flip), axis, [&](ValueRange x, ValueRange y) { return combiner(y, x); }), flip);
+  return accumulate(b, values, axis, isReverse, combiner);
 }
 
 /// Whether `source` is only ever divided by `count`.
@@ -120,6 +124,29 @@ Values slideAlong(Builder &b, Values spans, int64_t axis, int64_t size, int64_t 
   return total;
 }
 
+/// For a window of dynamic size. In blocks of that size, a window is the end of one and the start of the
+/// next.
+Values slideOverBlocks(Lowering &b, ValueRange values, int64_t axis, Size size, int64_t stride,
+                       const Combiner &combiner) {
+  Shape flat = b.shape(values[0]), split(flat), none(flat.size()), extra(none);
+  Size length = flat[axis], count = atLeast((length - size) / stride + 1, 0);
+  split[axis] = length / size + 1;
+  split.insert(split.begin() + axis + 1, size);
+  flat[axis] = split[axis] * size;
+  extra[axis] = flat[axis] - length;
+  Values blocks = mapEach(
+      values, [&](Value x) { return b.reshape(b.pad(x, b.scalar(elementOf(x), 0), none, extra), split); });
+  auto running = [&](bool isReverse, Size first) {
+    return mapEach(accumulate(b, blocks, axis + 1, isReverse, combiner),
+                   [&](Value x) { return b.sliceAxis(b.reshape(x, flat), axis, first, count, stride); });
+  };
+  Values ends = running(true, 0), starts = running(false, size - 1), joined = combiner(ends, starts);
+  Value isOneBlock = b.equal(b.mod(b.mul(b.iota(count, axis, rankOf(values[0])), stride), size), 0);
+  for (auto [whole, end] : llvm::zip_equal(joined, ends))
+    whole = b.select(isOneBlock, end, whole);
+  return joined;
+}
+
 Values buildReduceWindow(Lowering &b, Operation *op, Region &body, const Window &window) {
   size_t count = op->getNumResults();
   if (typeOf(op->getResult(0)).hasStaticShape() && isEmpty(op->getResult(0)))
@@ -148,8 +175,10 @@ Values buildReduceWindow(Lowering &b, Operation *op, Region &body, const Window 
     else if (size.isStatic())
       values =
           slideAlong(b, values, axis, size.extent(), window.stride[axis], window.dilation[axis], combiner);
+    else if (window.dilation[axis] == 1 && rankOf(values[0]) < maxRank)
+      values = slideOverBlocks(b, values, axis, size, window.stride[axis], combiner);
     else
-      refuse("a window of dynamic size must span its whole dimension");
+      refuse("a window of dynamic size needs at most 7 dimensions, and no dilation");
   }
   return combiner.withInit(inits, values);
 }

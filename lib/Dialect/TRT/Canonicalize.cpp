@@ -80,6 +80,32 @@ LogicalResult resolveKnownSelect(SelectOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Drops the results for which both branches give one value. TensorRT-RTX 1.6 cannot build those.
+LogicalResult forwardCommonResults(IfOp op, PatternRewriter &rewriter) {
+  Operation *onTrue = op.getOnTrue().front().getTerminator(),
+            *onFalse = op.getOnFalse().front().getTerminator();
+  BitVector isCommon(op.getNumResults());
+  Values results(onTrue->getOperands());
+  for (auto [position, result] : llvm::enumerate(results))
+    isCommon[position] = result == onFalse->getOperand(position);
+  if (isCommon.none())
+    return failure();
+  if (isCommon.all()) {
+    rewriter.replaceOp(op, results);
+    return success();
+  }
+  for (Operation *yield : {onTrue, onFalse})
+    rewriter.modifyOpInPlace(yield, [&] { yield->eraseOperands(isCommon); });
+  auto rest = rewriter.create<IfOp>(op.getLoc(), onTrue->getOperandTypes(), op.getCondition());
+  for (auto [from, to] : llvm::zip_equal(op->getRegions(), rest->getRegions()))
+    rewriter.inlineRegionBefore(from, to, to.end());
+  for (unsigned position = 0, next = 0; position < results.size(); ++position)
+    if (!isCommon[position])
+      results[position] = rest.getResult(next++);
+  rewriter.replaceOp(op, results);
+  return success();
+}
+
 } // namespace
 
 void TRTDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const {
@@ -92,7 +118,8 @@ void TRTDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const 
       .add(sinkBroadcastBelowReshape)
       .add(turnTransposeIntoReshape)
       .add(replaceKnownValue)
-      .add(resolveKnownSelect);
+      .add(resolveKnownSelect)
+      .add(forwardCommonResults);
 }
 
 } // namespace mlir::trt

@@ -53,6 +53,10 @@ def extract(program: Program, name: str) -> Program:
                 needed.update(pending)
     for other in functions.keys() - needed:
         functions[other].operation.erase()
+    # Refinement passes over JAX's dynamic custom calls if they have an attribute that it does not know.
+    for op in operations(copy.module):
+        if "trt.fallback" in op.attributes:
+            del op.attributes["trt.fallback"]
 
     attributes = functions[name].attributes
     # Those of arguments and results would donate inputs or choose layouts.

@@ -20,8 +20,12 @@ def reduce(b):
     if x.kind in "iu" and b.chance(5):
         function, identity = b.choice([lax.bitwise_or, lax.bitwise_xor]), 0
     start = np.array(identity, x.dtype)
-    if function in (lax.max, lax.min) and b.chance(3):
-        # How often the initial value is applied is left to the implementation, but does not matter here.
+    if (
+        function in (lax.max, lax.min)
+        and any(axis in x.static_axes and x.shape[axis] > 1 for axis in axes)
+        and b.chance(3)
+    ):
+        # How often the initial value is applied does not matter here. To a single element, XLA never does.
         start = np.array(1, x.dtype)
     b.add(lambda x: lax.reduce(x, start, function, axes), x, rounds=rounds)
 

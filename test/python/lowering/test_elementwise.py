@@ -1,5 +1,6 @@
 """Constant.cpp, Carriers.cpp, Elementwise.cpp, Compare.cpp, Math.cpp and Bitwise.cpp."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -149,3 +150,7 @@ def test_dynamic_operands(agrees, dtype):
         )
 
     agrees(function, random((7, 3), dtype), random((3,), dtype), symbols=("n, _", "_"))
+
+
+def test_uniform_samples_are_xlas(agrees):
+    agrees(lambda key: jax.random.uniform(key, (64,)), np.uint32([1, 2]), tolerance=0)

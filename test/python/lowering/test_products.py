@@ -111,3 +111,18 @@ def test_batch_norm(text_agrees):
       return %y, %z, %variance, %d#0, %d#1, %d#2 : {image}, {image}, {row}, {image}, {row}, {row}
     }}"""
     text_agrees(text, random((2, 3, 4)), random((2, 3, 4), seed=1), random((3,)))
+
+
+def test_long_integer_sums_are_exact(agrees):
+    image, kernel = with_edges((1, 100, 3, 4), I32), with_edges((2, 100, 3, 2), I32)
+    agrees(lambda x, kernel: lax.conv(x, kernel, (1, 1), "SAME"), image, kernel)
+    codes = np.full((2, 3000), 127, I8)
+    agrees(lambda x: lax.dot(x, x.T, preferred_element_type=I32), codes)
+
+
+def test_convolutions_that_the_layer_lacks(agrees):
+    def convolve(x, kernel):
+        return lax.conv(x, kernel, (1, 2, 1, 1)[: x.ndim - 2], "SAME")
+
+    agrees(convolve, random((1, 2, 3, 4, 3, 2)), random((3, 2, 2, 2, 1, 2)))
+    agrees(convolve, random((1, 2, 5, 6)), random((3, 2, 3, 2)), symbols=("...", "n, _, _, _"))

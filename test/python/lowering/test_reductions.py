@@ -128,3 +128,15 @@ def test_top_k_of_dynamic_shape(agrees):
         symbols=("_, n",),
         shortest=2,
     )
+
+
+def test_a_window_whose_size_comes_from_another_argument(agrees):
+    def function(ids, mask):
+        half = ids.shape[0] // 2 + 1
+        return {
+            "positions": jnp.cumsum(mask),
+            "from the end": lax.cummax(mask, reverse=True),
+            "sliding": lax.reduce_window(mask, np.int32(0), lax.add, (half,), (2,), [(1, 2)]),
+        }
+
+    agrees(function, random((11,), I32), random((11,), I32, seed=1), symbols=("n", "n"))

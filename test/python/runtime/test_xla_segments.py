@@ -66,3 +66,10 @@ def test_a_whole_dynamic_program_runs_on_xla():
     (result,) = xla.run(strt.read(exported(around_fft, "b, 32")), [random(3, 32)])
     assert type(result) is np.ndarray
     assert_computes((result,), around_fft, random(3, 32))
+
+
+def test_the_custom_calls_of_dynamic_shapes_run_on_xla(device):
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), np.int32)
+    exported = jax.export.export(jax.jit(lambda x: jnp.cumsum(x)), platforms=["cpu"])(spec)
+    executable = strt.compile(exported, max_batch=8, xla_ops=["custom_call"], device=device)
+    assert executable(np.ones(3, np.int32))[0].tolist() == [1, 2, 3]
