@@ -90,11 +90,16 @@ void expandBackwards(Block &block) {
   }
 }
 
+bool tensorRTHas(RankedTensorType type) {
+  Type element = type.getElementType();
+  return type.getRank() <= maxRank && !element.isInteger(16) && !element.isUnsignedInteger(32);
+}
+
 /// Each output must be a tensor of its own, and not an input.
 void separateResults(func::FuncOp function) {
   DenseSet<Value> taken(function.args_begin(), function.args_end());
   for (auto binding : function.getOps<ReinterpretOp>())
-    if (isa<BlockArgument>(binding.getInput()))
+    if (isa<BlockArgument>(binding.getInput()) && !tensorRTHas(typeOf(binding.getInput())))
       taken.insert(binding);
   for (OpOperand &result : function.front().getTerminator()->getOpOperands()) {
     auto binding = result.get().getDefiningOp<ReinterpretOp>();

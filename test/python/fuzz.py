@@ -18,6 +18,8 @@ import numpy as np
 from generator import FAMILIES, Mismatch, check, programs
 from generator.check import text_of
 
+from stablehlo_trt.report.hints import FAILED_BUILD
+
 # JAX and XLA keep what they compiled, so each seed gets a new process.
 _PROGRAMS_PER_SEED = 200
 
@@ -52,7 +54,7 @@ def _explore(seed, args, parent):
             return
         parent.send(("running", text))
         try:
-            executable = check(program, args.device, exported)
+            executable = check(program, args.device, exported, args.must_build)
         except Mismatch as failure:
             failures.append(time.monotonic())
             save(failure)
@@ -60,12 +62,9 @@ def _explore(seed, args, parent):
             raise
         if not failures:
             passed.add(text)
-            parent.send(
-                (
-                    "passed",
-                    ["split"] * bool(executable.report.fallbacks) + ["dynamic"] * bool(program.sizes[0]),
-                )
-            )
+            hints = [fallback.hint for fallback in executable.report.fallbacks]
+            traits = {"split": hints, "dynamic": program.sizes[0], "unbuilt": FAILED_BUILD in hints}
+            parent.send(("passed", [trait for trait, holds in traits.items() if holds]))
 
     if args.device == "cpu":
         jax.config.update("jax_platforms", "cpu")
@@ -126,6 +125,7 @@ def main():
         action=argparse.BooleanOptionalAction,
         help="symbolic dimensions in every program, or none",
     )
+    add("--must-build", action="store_true", help="fail where XLA takes over an engine that does not build")
     add("--shrink-seconds", type=float, default=60, help="for one failure")
     add("--output", type=Path, default=Path("build/mismatches"), help="folder for the failures")
     args = parser.parse_args()
@@ -146,8 +146,8 @@ def main():
     traits = collections.Counter(trait for found in passed.values() for trait in found)
     print(
         f"{len(passed)} different programs agree with XLA on {args.device} ({traits['dynamic']} dynamic, "
-        f"{traits['split']} with an XLA segment) and {failures} failed, in {time.monotonic() - start:.0f} s "
-        f"from seed {args.seed}"
+        f"{traits['split']} with an XLA segment, {traits['unbuilt']} of them for an engine that did not build) "
+        f"and {failures} failed, in {time.monotonic() - start:.0f} s from seed {args.seed}"
     )
     return int(failures > 0 or not passed)
 

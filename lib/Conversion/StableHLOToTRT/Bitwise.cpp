@@ -75,6 +75,8 @@ struct Shift {
   template <typename Op> Shift(Op op, Lowering &b) : b(b), width(widthOf(op)) {
     x = b.cast(b[op.getLhs()], b.getI64Type());
     Value requested = b[op.getRhs()];
+    if (std::optional<int64_t> number = integerOf(requested))
+      requested = b.scalar(elementOf(requested), *number, rankOf(requested));
     isOutside = b.either(b.less(requested, 0), b.greater(requested, width - 1));
     amount = b.cast(b.select(isOutside, width - 1, requested), b.getI32Type());
   }

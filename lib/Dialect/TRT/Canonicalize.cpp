@@ -80,29 +80,68 @@ LogicalResult resolveKnownSelect(SelectOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// Drops the results for which both branches give one value. TensorRT-RTX 1.6 cannot build those.
-LogicalResult forwardCommonResults(IfOp op, PatternRewriter &rewriter) {
+/// Drops the results that are unused, or the same in both branches. TensorRT-RTX 1.6 fails to build those.
+LogicalResult dropNeedlessResults(IfOp op, PatternRewriter &rewriter) {
   Operation *onTrue = op.getOnTrue().front().getTerminator(),
             *onFalse = op.getOnFalse().front().getTerminator();
-  BitVector isCommon(op.getNumResults());
-  Values results(onTrue->getOperands());
-  for (auto [position, result] : llvm::enumerate(results))
-    isCommon[position] = result == onFalse->getOperand(position);
-  if (isCommon.none())
+  BitVector isNeedless(op.getNumResults());
+  Values results(op.getNumResults());
+  for (auto [position, given] : llvm::enumerate(onTrue->getOperands())) {
+    if (given == onFalse->getOperand(position))
+      results[position] = given;
+    isNeedless[position] = results[position] || op.getResult(position).use_empty();
+  }
+  if (isNeedless.none())
     return failure();
-  if (isCommon.all()) {
+  if (isNeedless.all()) {
     rewriter.replaceOp(op, results);
     return success();
   }
   for (Operation *yield : {onTrue, onFalse})
-    rewriter.modifyOpInPlace(yield, [&] { yield->eraseOperands(isCommon); });
+    rewriter.modifyOpInPlace(yield, [&] { yield->eraseOperands(isNeedless); });
   auto rest = rewriter.create<IfOp>(op.getLoc(), onTrue->getOperandTypes(), op.getCondition());
   for (auto [from, to] : llvm::zip_equal(op->getRegions(), rest->getRegions()))
     rewriter.inlineRegionBefore(from, to, to.end());
   for (unsigned position = 0, next = 0; position < results.size(); ++position)
-    if (!isCommon[position])
+    if (!isNeedless[position])
       results[position] = rest.getResult(next++);
   rewriter.replaceOp(op, results);
+  return success();
+}
+
+bool haveOneSize(Value x, Value y, int64_t axis) {
+  SizeOrigin first = traceSize(x, axis), second = traceSize(y, axis);
+  if (!first.axis && !second.axis)
+    return sizeDifference(first.value, second.value) == 0;
+  for (SizeOrigin *origin : {&first, &second})
+    if (auto dim = origin->axis ? nullptr : origin->value.getDefiningOp<DimOp>())
+      *origin = {dim.getInput(), dim.getAxisAttr().getInt()};
+  return first.value == second.value && first.axis == second.axis;
+}
+
+/// A conditional of dynamic shape inside another -> both branches and a select. TensorRT-RTX 1.6 fails to
+/// build the former.
+LogicalResult flattenNestedConditional(IfOp op, PatternRewriter &rewriter) {
+  auto isStatic = [](Value result) { return typeOf(result).hasStaticShape(); };
+  if (!op->getParentOfType<IfOp>() || llvm::all_of(op.getResults(), isStatic))
+    return failure();
+  Block &onTrue = op.getOnTrue().front(), &onFalse = op.getOnFalse().front();
+  // A loop might not end where its branch is not taken.
+  if (op->walk([](WhileOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return failure();
+  Values yes(onTrue.getTerminator()->getOperands()), no(onFalse.getTerminator()->getOperands());
+  for (auto [x, y] : llvm::zip_equal(yes, no))
+    for (int64_t axis = 0; axis < rankOf(x); ++axis)
+      if (typeOf(x).isDynamicDim(axis) && !haveOneSize(x, y, axis))
+        return failure();
+  for (Block *branch : {&onTrue, &onFalse}) {
+    rewriter.eraseOp(branch->getTerminator());
+    rewriter.inlineBlockBefore(branch, op);
+  }
+  Builder b(op, rewriter);
+  for (auto [x, y] : llvm::zip_equal(yes, no))
+    x = b.conform(b.select(op.getCondition(), x, y), y);
+  rewriter.replaceOp(op, yes);
   return success();
 }
 
@@ -119,7 +158,8 @@ void TRTDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const 
       .add(turnTransposeIntoReshape)
       .add(replaceKnownValue)
       .add(resolveKnownSelect)
-      .add(forwardCommonResults);
+      .add(dropNeedlessResults)
+      .add(flattenNestedConditional);
 }
 
 } // namespace mlir::trt

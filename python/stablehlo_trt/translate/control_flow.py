@@ -55,9 +55,17 @@ def translate_if(op: ops.IfOp, network: Network) -> list[Tensor]:
     captured = dict.fromkeys(captured_by(op.on_true) + captured_by(op.on_false))
     outside = {value: network.tensor(value) for value in captured if not network.is_known_early(value)}
     network.tensors.update((value, conditional.add_input(t).get_output(0)) for value, t in outside.items())
-    branches = [network.add_region(region, []) for region in (op.on_true, op.on_false)]
+    branches = [_distinct(network, network.add_region(region, [])) for region in (op.on_true, op.on_false)]
     network.tensors.update(outside)
     return _detached(network, [conditional.add_output(*pair) for pair in zip(*branches, strict=True)])
+
+
+def _distinct(network: Network, results: Sequence[Tensor]) -> list[Tensor]:
+    """TensorRT-RTX 1.6 cannot build a branch that gives one tensor twice."""
+    return [
+        network.definition.add_identity(tensor).get_output(0) if tensor in results[:index] else tensor
+        for index, tensor in enumerate(results)
+    ]
 
 
 def _add_loop(network: Network, inits: Sequence[Tensor]) -> tuple[Any, list[Layer]]:

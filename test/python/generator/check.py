@@ -50,7 +50,7 @@ def options_for(program, exported):
     return options
 
 
-def check(program, device, exported=None):
+def check(program, device, exported=None, must_build=True):
     """Raises a Mismatch if we fail, or differ from XLA. Gives the executable."""
     exported = exported or program.export()
     options, executable = options_for(program, exported), None
@@ -60,7 +60,10 @@ def check(program, device, exported=None):
         try:
             with warnings.catch_warnings():
                 # An engine that TensorRT fails to build would otherwise run on XLA, unnoticed.
-                warnings.filterwarnings("error", message=".*runs on XLA instead of TensorRT")
+                warnings.filterwarnings(
+                    "error" if must_build else "ignore", ".*runs on XLA instead of TensorRT"
+                )
+                warnings.filterwarnings("ignore", ".*so that leaves nothing to XLA")
                 executable = executable or strt.compile(exported, device=device, cache=False, **options)
             actual = [np.asarray(x) for x in executable(*inputs)]
         except Exception as error:

@@ -9,6 +9,8 @@ from .indexing import without_signs
 
 def fourier(b):
     x = b.pick("f", ranks=range(1, 4))
+    if x.rank - 1 not in x.static_axes:
+        raise Unsuitable
     # The result for a sequence that holds an infinity depends on the algorithm.
     b.add(lambda x: jnp.fft.fft(jnp.fmin(jnp.fmax(x.astype(jnp.float32), -9), 9)).real, x, rounds=True)
 

@@ -103,4 +103,7 @@ class Program:
 
     def run_on_xla(self, inputs):
         with jax.enable_x64(self.x64), jax.default_device(jax.devices("cpu")[0]):
-            return [np.asarray(x) for x in jax.jit(lambda *arguments: self(*arguments))(*inputs)]
+            # In jaxlib 0.11.2, this pass removes `while i < 1: i += 2`, as if it never ran.
+            options = {"xla_disable_hlo_passes": "simplify-while-loops"}
+            function = jax.jit(lambda *arguments: self(*arguments), compiler_options=options)
+            return [np.asarray(x) for x in function(*inputs)]

@@ -105,3 +105,21 @@ def test_calls_composites_and_barriers(agrees):
     square = jax.jit(lambda x: x * x)
     composite = lax.composite(lambda x: square(x) + 1, "test.square_plus_one")
     agrees(lambda x: composite(square(lax.optimization_barrier(x))), random((3,)))
+
+
+def test_branches_that_repeat_a_result(agrees):
+    def choose(x, index):
+        return lax.switch(index, [lambda: (x + 1,) * 2, lambda: (x * 2,) * 2, lambda: (-x, x * x)])
+
+    agrees(lambda x, indices: lax.map(lambda i: choose(x, i), indices), random((3,)), np.arange(3, dtype=I32))
+    agrees(
+        lambda x, flag: lax.cond(flag, lambda: (x + 1,) * 2, lambda: (x * 2,) * 2), random(()), np.array(True)
+    )
+
+
+@pytest.mark.parametrize("index", [0, 2])
+def test_a_switch_of_dynamic_shape(agrees, index):
+    def choose(x, index):
+        return lax.switch(index, [lambda: x + 1, lambda: x * 2, lambda: x[::-1]])
+
+    agrees(choose, random((5,)), np.array(index, I32), symbols=("n", ""))

@@ -1,6 +1,5 @@
 """Constant.cpp, Carriers.cpp, Elementwise.cpp, Compare.cpp, Math.cpp and Bitwise.cpp."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -153,4 +152,7 @@ def test_dynamic_operands(agrees, dtype):
 
 
 def test_uniform_samples_are_xlas(agrees):
-    agrees(lambda key: jax.random.uniform(key, (64,)), np.uint32([1, 2]), tolerance=0)
+    def uniform(bits):
+        return lax.bitcast_convert_type(bits >> 9 | np.uint32(0x3F800000), F32) - 1
+
+    agrees(uniform, edges(U32), tolerance=0)

@@ -71,3 +71,9 @@ def test_more_than_eight_dimensions(agrees, dtype):
         }
 
     agrees(function, random(shape, dtype))
+
+
+def test_an_argument_returned_under_a_type_that_tensorrt_lacks(agrees):
+    agrees(
+        lambda x: (x.reshape((1,) * 8 + (3,)), lax.bitcast_convert_type(x, np.uint32)), np.int32([1, -2, 3])
+    )
