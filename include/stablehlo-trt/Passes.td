@@ -51,8 +51,8 @@ def Finalize : ModulePass<"trt-finalize"> {
   let description = [{
     The last pipeline before translation: `trt-merge-products`,
     `trt-rewrite-convolutions`, `trt-guard-nans`, `trt-split-products`,
-    `trt-legalize`, `trt-widen-accumulation` and `trt-mark-precomputed`, with
-    clean-ups.
+    `trt-name-dimensions`, `trt-legalize`, `trt-widen-accumulation` and
+    `trt-mark-precomputed`, with clean-ups.
   }];
   let options = [
     Option<"assumeFinite", "assume-finite", "bool", "false", "Adds no NaN guards">,
@@ -156,6 +156,15 @@ def Legalize : ModulePass<"trt-legalize"> {
   let description = [{
     Chains of transposes and reshapes become shuffles, broadcasts become slices,
     and a result that is an argument or another result gets an identity.
+  }];
+}
+
+def NameDimensions : ModulePass<"trt-name-dimensions"> {
+  let summary = "Finds the dynamic dimensions of arguments that must be equal";
+  let description = [{
+    Dimensions that meet in a pointwise op get one number in their arguments'
+    `trt.dimensions`, and so one name in the network. Otherwise TensorRT allows
+    for a broadcast at each such op, and its build time grows exponentially.
   }];
 }
 

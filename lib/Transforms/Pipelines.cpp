@@ -37,6 +37,7 @@ void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createGuardNans({options.assumeFinite}));
   passes.addPass(createSplitProducts());
   cleanUp(passes);
+  passes.addPass(createNameDimensions());
   passes.addPass(createLegalize());
   passes.addPass(createWidenAccumulation({options.f16Accumulation}));
   passes.addPass(createMarkPrecomputed());

@@ -146,7 +146,7 @@ def main():
     traits = collections.Counter(trait for found in passed.values() for trait in found)
     print(
         f"{len(passed)} different programs agree with XLA on {args.device} ({traits['dynamic']} dynamic, "
-        f"{traits['split']} with an XLA segment, {traits['unbuilt']} of them for an engine that did not build) "
+        f"{traits['split']} with an XLA segment, {traits['unbuilt']} for an engine that did not build) "
         f"and {failures} failed, in {time.monotonic() - start:.0f} s from seed {args.seed}"
     )
     return int(failures > 0 or not passed)

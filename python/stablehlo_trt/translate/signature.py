@@ -13,6 +13,7 @@ from stablehlo_trt.dialects import trt as ops
 from stablehlo_trt.dialects.accessors import DYNAMIC, body_of, shape_of
 from stablehlo_trt.elements import dtype_of
 from stablehlo_trt.errors import CompileError
+from stablehlo_trt.frontend.signature import argument_attributes
 from stablehlo_trt.translate.engine import Binding, Bounds, Profile
 from stablehlo_trt.translate.network import Network, type_of
 
@@ -25,10 +26,15 @@ def add_function(network: Network, function: func.FuncOp) -> tuple[tuple[Binding
     bound |= {op.result: op.input for op in views if op.input not in bound}
 
     inputs = [_binding(f"input{i}", value, bound.get(value, value)) for i, value in enumerate(arguments)]
+    attributes = argument_attributes(function)
     for index, (argument, binding) in enumerate(zip(arguments, inputs, strict=True)):
         value = bound.get(argument, argument)
-        network.tensors[value] = network.definition.add_input(binding.name, type_of(value), shape_of(value))
-        if _may_decide_sizes(function, index):
+        tensor = network.definition.add_input(binding.name, type_of(value), shape_of(value))
+        network.tensors[value] = tensor
+        for axis, number in enumerate(attributes[index].get("trt.dimensions", ())):
+            if binding.shape[axis] == DYNAMIC:
+                tensor.set_dimension_name(axis, f"size{number}")
+        if "trt.shape_input" in attributes[index]:
             network.sizes.add(value)
 
     for op in body:
@@ -84,7 +90,3 @@ def _binding(name: str, value: ir.Value, bound: ir.Value) -> Binding:
 def _bound_shape(binding: Binding, shape: tuple[int, ...]) -> list[int]:
     sizes = (size for size, static in zip(shape, binding.shape, strict=True) if static == DYNAMIC)
     return [next(sizes) if static == DYNAMIC else static for static in binding.bound_shape]
-
-
-def _may_decide_sizes(function: func.FuncOp, index: int) -> bool:
-    return "arg_attrs" in function.attributes and "trt.shape_input" in function.attributes["arg_attrs"][index]

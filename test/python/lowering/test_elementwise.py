@@ -156,3 +156,7 @@ def test_uniform_samples_are_xlas(agrees):
         return lax.bitcast_convert_type(bits >> 9 | np.uint32(0x3F800000), F32) - 1
 
     agrees(uniform, edges(U32), tolerance=0)
+
+
+def test_a_long_formula_on_arguments_that_share_a_dynamic_size(agrees):
+    agrees(jnp.floor_divide, random((3, 1, 2)), random((3, 4, 1)), symbols=("n, _, _", "n, _, _"))
