@@ -186,6 +186,9 @@ def LowerPrecision : ModulePass<"trt-lower-precision"> {
     squares and divisions stay in f32, and so does the way from an argument or a
     large constant to a norm. Signatures and loop-carried values keep their types.
 
+    A product of two dequantized operands keeps f32 scales, and only its result
+    is rounded: with f16 scales, TensorRT's sum of the codes overflows.
+
     `trt.magnitude` on a weight, or on an expression of constants, says whether
     it fits. Expects the form that `trt-optimize` leaves.
   }];

@@ -36,6 +36,26 @@ bool onlyChooses(Operation *op) {
       .Default(movesData);
 }
 
+bool isProduct(Operation *op) { return isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op); }
+
+DequantizeOp dequantizationOf(Value value) {
+  while (isa_and_nonnull<ReshapeOp, TransposeOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value.getDefiningOp<DequantizeOp>();
+}
+
+/// A product of 8-bit codes must be scaled in f32: TensorRT rounds their sum to the scales' type first.
+bool isQuantizedProduct(Operation *op) {
+  return isProduct(op) && dequantizationOf(op->getOperand(0)) && dequantizationOf(op->getOperand(1));
+}
+
+bool leadsToQuantizedProduct(Operation *op) {
+  return llvm::any_of(op->getUsers(), [](Operation *user) {
+    return isQuantizedProduct(user) ||
+           (isa<DequantizeOp, ReshapeOp, TransposeOp>(user) && leadsToQuantizedProduct(user));
+  });
+}
+
 /// The largest finite magnitude in a constant expression. One that nobody has measured counts as 1.
 double magnitudeOf(Value constant) {
   Operation *op = constant.getDefiningOp();
@@ -71,7 +91,11 @@ public:
     }
     bool isBounded = !isPinned && givesModerateValues(op);
     Value result = op->getResult(0);
-    if (!isPinned && llvm::any_of(op->getOperands(), isF32) && shouldNarrow(op)) {
+    if (isQuantizedProduct(op)) {
+      auto isOrdinary = [&](Value factor) { return hasOrdinaryScale(dequantizationOf(factor)); };
+      if (!isPinned && isF32(result) && llvm::all_of(op->getOperands().take_front(2), isOrdinary))
+        roundAfter(result);
+    } else if (!isPinned && llvm::any_of(op->getOperands(), isF32) && shouldNarrow(op)) {
       if (auto attention = dyn_cast<AttentionOp>(op))
         tameMask(attention);
       askForWideSums(op);
@@ -100,6 +124,8 @@ private:
     double magnitude = magnitudeOf(value);
     return magnitude == 0 || (magnitude >= smallest && magnitude <= limit);
   }
+  /// 448 is the largest code.
+  bool hasOrdinaryScale(Operation *op) const { return isConstantUpTo(op->getOperand(1), largest / 448); }
   bool isModerate(Value value) const {
     return bounded.contains(value) || isConstantUpTo(value, moderateLimit);
   }
@@ -166,11 +192,10 @@ private:
   }
 
   bool shouldNarrow(Operation *op) const {
-    if (isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp>(op))
+    if (isProduct(op) || isa<AttentionOp>(op))
       return shouldNarrowProduct(op);
-    // 448 is the largest code.
     if (isa<QuantizeOp, DequantizeOp>(op))
-      return isConstantUpTo(op->getOperand(1), largest / 448);
+      return hasOrdinaryScale(op) && !leadsToQuantizedProduct(op);
     if (isa<GatherOp>(op) && isConstantUpTo(op->getOperand(0), moderateLimit))
       return rankOf(op->getOperand(0)) > 1; // An embedding.
     bool keepsMagnitudes = onlyChooses(op);
@@ -194,14 +219,19 @@ private:
     op.getQueryMutable().assign(b.mul(narrow(op.getQuery()), b.cast(b.greater(peak, -1e9), type)));
   }
 
-  /// Casts between a product and two dequantized operands would keep TensorRT from its 8-bit kernels.
   static void askForWideSums(Operation *op) {
-    auto isDequantized = [](Value operand) { return stripCasts(operand).getDefiningOp<DequantizeOp>(); };
     TypeSwitch<Operation *>(op).Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp>(
-        [&](auto product) {
-          bool isQuantized = isDequantized(op->getOperand(0)) && isDequantized(op->getOperand(1));
-          product.setPrecision(isQuantized ? Precision::NATIVE : Precision::WIDE);
-        });
+        [](auto product) { product.setPrecision(Precision::WIDE); });
+  }
+
+  /// Lets the ops that follow an f32 `result` run in 16 bits.
+  void roundAfter(Value result) {
+    OpBuilder b(result.getContext());
+    b.setInsertionPointAfterValue(result);
+    auto narrowed = b.create<CastOp>(result.getLoc(), typeOf(result).clone(type), result);
+    Value restored = b.create<CastOp>(result.getLoc(), result.getType(), narrowed);
+    result.replaceAllUsesExcept(restored, narrowed);
+    rounded.insert(restored);
   }
 
   /// The cast is next to the value, so that a loop does not repeat it.

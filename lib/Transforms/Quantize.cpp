@@ -47,7 +47,8 @@ SmallVector<OpOperand *> operandsToQuantize(Operation *op) {
 Value originOf(Value value) {
   while (Operation *op = value.getDefiningOp()) {
     auto pooling = dyn_cast<PoolingOp>(op);
-    if (!isa<ReshapeOp, TransposeOp, BroadcastOp, ResizeOp>(op) &&
+    bool widens = isa<CastOp>(op) && isFloat(op->getOperand(0)) && elementOf(value).isF32();
+    if (!widens && !isa<ReshapeOp, TransposeOp, BroadcastOp, ResizeOp>(op) &&
         !(pooling && pooling.getKind() == PoolingKind::MAX))
       break;
     value = op->getOperand(0);
@@ -163,6 +164,9 @@ struct Quantize : impl::QuantizeBase<Quantize> {
   }
 
   LogicalResult quantizeOperands(Operation *op) const {
+    // With 16-bit scales, TensorRT rounds the sum of the codes to 16 bits before it scales it.
+    if (!weightsOnly && isQuantizable(op) && !elementOf(op->getResult(0)).isF32())
+      computeInF32(op);
     Builder b(op->getLoc(), op);
     for (OpOperand *operand : operandsToQuantize(op)) {
       Value x = operand->get();

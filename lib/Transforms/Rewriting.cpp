@@ -52,6 +52,18 @@ Value stripCasts(Value value) {
   return value;
 }
 
+void computeInF32(Operation *op) {
+  Builder b(op->getLoc(), op);
+  for (OpOperand &operand : op->getOpOperands())
+    operand.set(b.cast(operand.get(), b.getF32Type()));
+  Value result = op->getResult(0);
+  RankedTensorType narrow = typeOf(result);
+  result.setType(narrow.clone(b.getF32Type()));
+  b.setInsertionPointAfter(op);
+  auto rounded = b.create<CastOp>(narrow, result);
+  result.replaceAllUsesExcept(rounded, rounded);
+}
+
 Product::Product(Value value, Value leaf) { expand(*this, value, leaf, false, 4); }
 
 bool Product::hasCoefficient(double expected) const {

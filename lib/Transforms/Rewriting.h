@@ -25,6 +25,9 @@ inline LogicalResult replaceWith(PatternRewriter &rewriter, Builder &b, Operatio
 /// Looks through conversions between float types, but not through a round trip, which is meant to round.
 Value stripCasts(Value value);
 
+/// Casts the operands of `op` to f32, and its result back.
+void computeInF32(Operation *op);
+
 /// The op of this `kind` that computes `value`, casts aside, or null.
 template <typename Op, typename Kind> Op matchKind(Value value, Kind kind) {
   auto op = value ? stripCasts(value).getDefiningOp<Op>() : nullptr;

@@ -10,18 +10,6 @@ namespace mlir::trt {
 
 namespace {
 
-void computeInF32(Operation *op) {
-  Builder b(op->getLoc(), op);
-  for (OpOperand &operand : op->getOpOperands())
-    operand.set(b.cast(operand.get(), b.getF32Type()));
-  Value result = op->getResult(0);
-  RankedTensorType narrow = typeOf(result);
-  result.setType(narrow.clone(b.getF32Type()));
-  b.setInsertionPointAfter(op);
-  auto rounded = b.create<CastOp>(narrow, result);
-  result.replaceAllUsesExcept(rounded, rounded);
-}
-
 struct WidenAccumulation : impl::WidenAccumulationBase<WidenAccumulation> {
   using Base::Base;
 

@@ -58,3 +58,16 @@ func.func @exact_product(%x: tensor<2x4xf32>, %w: tensor<4x4xf32>) -> tensor<2x4
   %y = trt.matrix_multiply %x, %w precision exact : tensor<2x4xf32>, tensor<4x4xf32> -> tensor<2x4xf32>
   return %y : tensor<2x4xf32>
 }
+
+// CHECK-LABEL: func.func @product_of_codes(
+// CHECK-NOT:     f16
+// CHECK:         trt.matrix_multiply {{.+}} -> tensor<2x4xf32>
+// CHECK:         trt.activation relu {{.+}} -> tensor<2x4xf16>
+func.func @product_of_codes(%x: tensor<2x4xi8>, %w: tensor<4x4xi8>) -> tensor<2x4xf32> {
+  %step = trt.constant dense<0.5> : tensor<f32>
+  %a = trt.dequantize %x, %step : tensor<2x4xi8>, tensor<f32> -> tensor<2x4xf32>
+  %b = trt.dequantize %w, %step : tensor<4x4xi8>, tensor<f32> -> tensor<4x4xf32>
+  %p = trt.matrix_multiply %a, %b : tensor<2x4xf32>, tensor<4x4xf32> -> tensor<2x4xf32>
+  %y = trt.activation relu %p : tensor<2x4xf32> -> tensor<2x4xf32>
+  return %y : tensor<2x4xf32>
+}
