@@ -155,7 +155,8 @@ def Legalize : ModulePass<"trt-legalize"> {
   let summary = "Expands the convenience ops, leaving one op for each layer";
   let description = [{
     Chains of transposes and reshapes become shuffles, broadcasts become slices,
-    and a result that is an argument or another result gets an identity.
+    and a result that is an argument or another result gets an identity. A loop
+    starts from copies of its initial values, which TensorRT may overwrite.
   }];
 }
 

@@ -90,6 +90,20 @@ void expandBackwards(Block &block) {
   }
 }
 
+/// TensorRT-RTX 1.6 updates a carried value in the buffer that it starts from, even if a reshape of that
+/// buffer is still to be read. So a loop starts from copies, spelled so that TensorRT cannot see through
+/// them.
+void copyInits(Operation *loop) {
+  Builder b(loop->getLoc(), loop);
+  auto counted = dyn_cast<ForOp>(loop);
+  for (OpOperand &init : counted ? counted.getInitsMutable() : cast<WhileOp>(loop).getInitsMutable()) {
+    Value x = init.get();
+    if (isEmpty(x) || elementOf(x).isInteger(8) || (isConstantExpression(x) && typeOf(x).hasStaticShape()))
+      continue;
+    init.set(isBool(x) ? b.equal(b.cast(x, b.getI32Type()), 1) : b.select(b.equal(x, 1), 1, x));
+  }
+}
+
 bool tensorRTHas(RankedTensorType type) {
   Type element = type.getElementType();
   return type.getRank() <= maxRank && !element.isInteger(16) && !element.isUnsignedInteger(32);
@@ -116,6 +130,10 @@ struct Legalize : impl::LegalizeBase<Legalize> {
       if (!function.getBody().hasOneBlock() || function->hasAttr(xlaAttrName) ||
           !llvm::all_of(function.front().without_terminator(), isLayer))
         continue;
+      function.walk([](Operation *op) {
+        if (isa<WhileOp, ForOp>(op))
+          copyInits(op);
+      });
       expandBackwards(function.front());
       IRRewriter rewriter(&getContext());
       DominanceInfo dominance;
