@@ -113,7 +113,7 @@ bool tensorRTHas(RankedTensorType type) {
 void separateResults(func::FuncOp function) {
   DenseSet<Value> taken(function.args_begin(), function.args_end());
   for (auto binding : function.getOps<ReinterpretOp>())
-    if (isa<BlockArgument>(binding.getInput()) && !tensorRTHas(typeOf(binding.getInput())))
+    if (isa<BlockArgument>(binding.getInput()) && tensorRTHas(binding.getType()))
       taken.insert(binding);
   for (OpOperand &result : function.front().getTerminator()->getOpOperands()) {
     auto binding = result.get().getDefiningOp<ReinterpretOp>();

@@ -66,6 +66,31 @@ Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window) {
   return b.transpose(op.getBias() ? b.add(result, op.getBias()) : result, sortingOrder(layout));
 }
 
+/// When a shape changes, TensorRT-RTX 1.6 can give a grouped convolution the kernel of another, if their
+/// groups have few channels. Padding them, as it does itself, avoids that.
+Value alignGroups(Builder &b, ConvolutionOp op) {
+  auto groups = static_cast<int64_t>(op.getGroups());
+  int64_t inputs = extentsOf(op.getKernel())[1], outputs = extentsOf(op)[1] / groups;
+  auto aligned = [](int64_t count) { return static_cast<int64_t>(llvm::alignTo(count, channelAlignment)); };
+  if (op.getType().hasStaticShape() || inputs == 1 ||
+      (aligned(inputs) == inputs && aligned(outputs) == outputs))
+    return {};
+  auto resize = [&](Value x, int64_t axis, int64_t parts, int64_t from, int64_t to) {
+    Shape flat = b.shape(x), split(flat), none(rankOf(x) + 1), extra(none);
+    split[axis] = from;
+    split.insert(split.begin() + axis, parts);
+    extra[axis + 1] = to - from;
+    flat[axis] = parts * to;
+    return b.reshape(b.pad(b.reshape(x, split), b.scalar(elementOf(x), 0), none, extra), flat);
+  };
+  auto padOutputs = [&](Value x) { return x ? resize(x, 0, groups, outputs, aligned(outputs)) : x; };
+  Value x = resize(op.getInput(), 1, groups, inputs, aligned(inputs));
+  Value kernel = padOutputs(resize(op.getKernel(), 1, 1, inputs, aligned(inputs)));
+  Value padded = b.create<ConvolutionOp>(x, kernel, padOutputs(op.getBias()), op.getStride(), op.getPre(),
+                                         op.getPost(), op.getDilation(), groups, op.getPrecision());
+  return resize(padded, 1, groups, aligned(outputs), outputs);
+}
+
 struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> {
   using Base::Base;
 
@@ -88,10 +113,13 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
   Value rewrite(ConvolutionOp op) {
     auto isQuantized = [](Value x) { return stripCasts(x).getDefiningOp<DequantizeOp>(); };
     int64_t channels = extentsOf(op.getInput())[1];
-    if (op.getGroups() != 1 || isEmpty(op) || isEmpty(op.getInput()) || channels < 0 ||
-        llvm::any_of(op.getOperands(), isQuantized))
+    if (isEmpty(op) || isEmpty(op.getInput()) || channels < 0)
       return {};
     Builder b(op.getLoc(), op);
+    if (op.getGroups() != 1)
+      return alignGroups(b, op);
+    if (llvm::any_of(op.getOperands(), isQuantized))
+      return {};
     Window window{1,
                   extentsOf(op.getKernel()).drop_front(2),
                   op.getStride(),

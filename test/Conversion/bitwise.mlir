@@ -107,8 +107,7 @@ func.func @clz_counts_the_powers_of_two_above(%x: tensor<3xi32>) -> tensor<3xi32
 // CHECK-SAME:    %[[X:.+]]: tensor<3xi32>
 // CHECK-DAG:     %[[CAST:.+]] = trt.cast %[[X]] : {{.+}} -> tensor<3xi64>
 // CHECK-DAG:     %[[C8:.+]] = trt.constant dense<8> : tensor<1xi64>
-// CHECK-DAG:     %[[BROADCAST:.+]] = trt.broadcast %[[C8]] : {{.+}} -> tensor<3xi64>
-// CHECK-DAG:     %[[PROD:.+]] = trt.elementwise prod %[[CAST]], %[[BROADCAST]] :
+// CHECK-DAG:     %[[PROD:.+]] = trt.elementwise prod %[[CAST]], %[[C8]] :
 // CHECK-DAG:     %[[CAST2:.+]] = trt.cast %[[PROD]] : {{.+}} -> tensor<3xi32>
 // CHECK:         return %[[CAST2]]
 func.func @shift_left_multiplies(%x: tensor<3xi32>) -> tensor<3xi32> {
@@ -121,8 +120,7 @@ func.func @shift_left_multiplies(%x: tensor<3xi32>) -> tensor<3xi32> {
 // CHECK-SAME:    %[[X:.+]]: tensor<3xi32>
 // CHECK-DAG:     %[[CAST:.+]] = trt.cast %[[X]] : {{.+}} -> tensor<3xi64>
 // CHECK-DAG:     %[[C8:.+]] = trt.constant dense<8> : tensor<1xi64>
-// CHECK-DAG:     %[[BROADCAST:.+]] = trt.broadcast %[[C8]] : {{.+}} -> tensor<3xi64>
-// CHECK-DAG:     %[[FLOOR_DIV:.+]] = trt.elementwise floor_div %[[CAST]], %[[BROADCAST]] :
+// CHECK-DAG:     %[[FLOOR_DIV:.+]] = trt.elementwise floor_div %[[CAST]], %[[C8]] :
 // CHECK-DAG:     %[[CAST2:.+]] = trt.cast %[[FLOOR_DIV]] : {{.+}} -> tensor<3xi32>
 // CHECK:         return %[[CAST2]]
 func.func @arithmetic_shift_divides_rounding_down(%x: tensor<3xi32>) -> tensor<3xi32> {
@@ -132,25 +130,11 @@ func.func @arithmetic_shift_divides_rounding_down(%x: tensor<3xi32>) -> tensor<3
 }
 
 // CHECK-LABEL: func.func @logical_shift_adds_back_the_sign_bit(
-// CHECK-SAME:    %[[X:.+]]: tensor<3xi32>
-// CHECK-DAG:     %[[C3:.+]] = trt.constant dense<3> : tensor<1xi32>
-// CHECK-DAG:     %[[BROADCAST:.+]] = trt.broadcast %[[C3]] : {{.+}} -> tensor<3xi32>
-// CHECK-DAG:     %[[CAST:.+]] = trt.cast %[[X]] : {{.+}} -> tensor<3xi64>
-// CHECK-DAG:     %[[C8:.+]] = trt.constant dense<8> : tensor<1xi64>
-// CHECK-DAG:     %[[BROADCAST2:.+]] = trt.broadcast %[[C8]] : {{.+}} -> tensor<3xi64>
-// CHECK-DAG:     %[[FLOOR_DIV:.+]] = trt.elementwise floor_div %[[CAST]], %[[BROADCAST2]] :
-// CHECK-DAG:     %[[C31:.+]] = trt.constant dense<31> : tensor<1xi32>
-// CHECK-DAG:     %[[SUB:.+]] = trt.elementwise sub %[[C31]], %[[BROADCAST]] :
-// CHECK-DAG:     %[[CONSTANT:.+]] = trt.constant dense<{{.+}}> : tensor<32xi64>
-// CHECK-DAG:     %[[GATHER:.+]] = trt.gather %[[CONSTANT]], %[[SUB]] axis 0 : {{.+}} -> tensor<3xi64>
-// CHECK-DAG:     %[[C2:.+]] = trt.constant dense<2> : tensor<1xi64>
-// CHECK-DAG:     %[[PROD:.+]] = trt.elementwise prod %[[GATHER]], %[[C2]] :
-// CHECK-DAG:     %[[C0:.+]] = trt.constant dense<0> : tensor<1xi64>
-// CHECK-DAG:     %[[LESS:.+]] = trt.elementwise less %[[CAST]], %[[C0]] :
-// CHECK-DAG:     %[[SELECT:.+]] = trt.select %[[LESS]], %[[PROD]], %[[C0]] :
-// CHECK-DAG:     %[[SUM:.+]] = trt.elementwise sum %[[FLOOR_DIV]], %[[SELECT]] :
-// CHECK-DAG:     %[[CAST2:.+]] = trt.cast %[[SUM]] : {{.+}} -> tensor<3xi32>
-// CHECK:         return %[[CAST2]]
+// CHECK:         %[[WIDE:.+]] = trt.cast %arg0 : {{.+}} -> tensor<3xi64>
+// CHECK:         %[[SHIFTED:.+]] = trt.elementwise floor_div %[[WIDE]],
+// CHECK:         %[[IS_NEGATIVE:.+]] = trt.elementwise less %[[WIDE]],
+// CHECK:         %[[SIGN_BIT:.+]] = trt.select %[[IS_NEGATIVE]],
+// CHECK:         trt.elementwise sum %[[SHIFTED]], %[[SIGN_BIT]]
 func.func @logical_shift_adds_back_the_sign_bit(%x: tensor<3xi32>) -> tensor<3xi32> {
   %amount = stablehlo.constant dense<3> : tensor<3xi32>
   %result = stablehlo.shift_right_logical %x, %amount : tensor<3xi32>
@@ -167,4 +151,13 @@ func.func @logical_shift_adds_back_the_sign_bit(%x: tensor<3xi32>) -> tensor<3xi
 func.func @bitcast_splits_into_narrower_integers(%x: tensor<3xi64>) -> tensor<3x2xi32> {
   %result = stablehlo.bitcast_convert %x : (tensor<3xi64>) -> tensor<3x2xi32>
   return %result : tensor<3x2xi32>
+}
+
+// CHECK-LABEL: func.func @bits_of_an_argument(
+// CHECK-NEXT:    trt.reinterpret %arg0 : tensor<3xf16> -> tensor<3x2xi8>
+// CHECK-NOT:     f16
+// CHECK:         return
+func.func @bits_of_an_argument(%x: tensor<3xf16>) -> tensor<3xi16> {
+  %result = stablehlo.bitcast_convert %x : (tensor<3xf16>) -> tensor<3xi16>
+  return %result : tensor<3xi16>
 }

@@ -101,8 +101,9 @@ func.func @sparse_constant() -> tensor<3xf32> {
 // -----
 
 func.func @bits_of_a_float(%x: tensor<3xf32>) -> tensor<3xi32> {
+  %root = stablehlo.sqrt %x : tensor<3xf32>
   // expected-error @below {{TensorRT cannot reinterpret the bits of a float or a boolean}}
-  %result = stablehlo.bitcast_convert %x : (tensor<3xf32>) -> tensor<3xi32>
+  %result = stablehlo.bitcast_convert %root : (tensor<3xf32>) -> tensor<3xi32>
   return %result : tensor<3xi32>
 }
 

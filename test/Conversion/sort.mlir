@@ -48,24 +48,34 @@ func.func @long_rows_merge_in_a_loop(%x: tensor<2x5000xi32>) -> tensor<2x5000xi3
 }
 
 // CHECK-LABEL: func.func @top_k_asks_for_the_total_order(
-// CHECK-SAME:    %[[X:.+]]: tensor<2x5xf32>
-// CHECK-DAG:     %[[TOP_K:.+]], %[[TOP_K2:.+]] = trt.top_k %[[X]] k 3 keep_nan : {{.+}} -> tensor<2x3xf32>, tensor<2x3xi32>
-// CHECK:         return %[[TOP_K]], %[[TOP_K2]]
+// CHECK:         %[[VALUES:.+]], %[[INDICES:.+]] = trt.top_k %{{.+}} k 3 keep_nan : tensor<2x5xf32>
+// CHECK:         return %[[VALUES]], %[[INDICES]]
 func.func @top_k_asks_for_the_total_order(%x: tensor<2x5xf32>) -> (tensor<2x3xf32>, tensor<2x3xi32>) {
+  %scores = stablehlo.tanh %x : tensor<2x5xf32>
+  %values, %indices = chlo.top_k(%scores, k = 3) : tensor<2x5xf32> -> (tensor<2x3xf32>, tensor<2x3xi32>)
+  return %values, %indices : tensor<2x3xf32>, tensor<2x3xi32>
+}
+
+// CHECK-LABEL: func.func @top_k_of_an_argument_orders_its_bits(
+// CHECK-NEXT:    trt.reinterpret %arg0 : tensor<2x5xf32> -> tensor<2x5x4xi8>
+// CHECK:         %{{.+}}, %[[INDICES:.+]] = trt.top_k %{{.+}} k 3 : tensor<2x5xi32>
+// CHECK-NEXT:    %[[VALUES:.+]] = trt.gather elements %{{.+}}, %[[INDICES]] axis 1 : tensor<2x5xf32>
+// CHECK-NEXT:    return %[[VALUES]], %[[INDICES]]
+func.func @top_k_of_an_argument_orders_its_bits(%x: tensor<2x5xf32>) -> (tensor<2x3xf32>, tensor<2x3xi32>) {
   %values, %indices = chlo.top_k(%x, k = 3) : tensor<2x5xf32> -> (tensor<2x3xf32>, tensor<2x3xi32>)
   return %values, %indices : tensor<2x3xf32>, tensor<2x3xi32>
 }
 
 // CHECK-LABEL: func.func @top_k_of_a_vector_adds_a_dimension(
-// CHECK-SAME:    %[[X:.+]]: tensor<5xf32>
-// CHECK-DAG:     %[[RESHAPE:.+]] = trt.reshape %[[X]] : {{.+}} -> tensor<1x5xf32>
-// CHECK-DAG:     %[[TOP_K:.+]], %[[TOP_K2:.+]] = trt.top_k %[[RESHAPE]] k 3 keep_nan : {{.+}} -> tensor<1x3xf32>, tensor<1x3xi32>
-// CHECK-DAG:     %[[RESHAPE2:.+]] = trt.reshape %[[TOP_K]] : {{.+}} -> tensor<3xf32>
+// CHECK-SAME:    %[[X:.+]]: tensor<5xi32>
+// CHECK-DAG:     %[[RESHAPE:.+]] = trt.reshape %[[X]] : {{.+}} -> tensor<1x5xi32>
+// CHECK-DAG:     %[[TOP_K:.+]], %[[TOP_K2:.+]] = trt.top_k %[[RESHAPE]] k 3 : {{.+}} -> tensor<1x3xi32>, tensor<1x3xi32>
+// CHECK-DAG:     %[[RESHAPE2:.+]] = trt.reshape %[[TOP_K]] : {{.+}} -> tensor<3xi32>
 // CHECK-DAG:     %[[RESHAPE3:.+]] = trt.reshape %[[TOP_K2]] : {{.+}} -> tensor<3xi32>
 // CHECK:         return %[[RESHAPE2]], %[[RESHAPE3]]
-func.func @top_k_of_a_vector_adds_a_dimension(%x: tensor<5xf32>) -> (tensor<3xf32>, tensor<3xi32>) {
-  %values, %indices = chlo.top_k(%x, k = 3) : tensor<5xf32> -> (tensor<3xf32>, tensor<3xi32>)
-  return %values, %indices : tensor<3xf32>, tensor<3xi32>
+func.func @top_k_of_a_vector_adds_a_dimension(%x: tensor<5xi32>) -> (tensor<3xi32>, tensor<3xi32>) {
+  %values, %indices = chlo.top_k(%x, k = 3) : tensor<5xi32> -> (tensor<3xi32>, tensor<3xi32>)
+  return %values, %indices : tensor<3xi32>, tensor<3xi32>
 }
 
 // CHECK-LABEL: func.func @top_k_past_the_limit_sorts(
@@ -74,7 +84,7 @@ func.func @top_k_of_a_vector_adds_a_dimension(%x: tensor<5xf32>) -> (tensor<3xf3
 // CHECK:         %[[ORDER:.+]] = trt.slice %[[MERGED]]#0 start [0, 0] stride [1, 1]
 // CHECK:         %[[VALUES:.+]] = trt.gather elements %arg0, %[[ORDER]] axis 1
 // CHECK:         return %[[VALUES]], %[[ORDER]]
-func.func @top_k_past_the_limit_sorts(%x: tensor<1x5000xf32>) -> (tensor<1x3841xf32>, tensor<1x3841xi32>) {
-  %values, %indices = chlo.top_k(%x, k = 3841) : tensor<1x5000xf32> -> (tensor<1x3841xf32>, tensor<1x3841xi32>)
-  return %values, %indices : tensor<1x3841xf32>, tensor<1x3841xi32>
+func.func @top_k_past_the_limit_sorts(%x: tensor<1x5000xi32>) -> (tensor<1x3841xi32>, tensor<1x3841xi32>) {
+  %values, %indices = chlo.top_k(%x, k = 3841) : tensor<1x5000xi32> -> (tensor<1x3841xi32>, tensor<1x3841xi32>)
+  return %values, %indices : tensor<1x3841xi32>, tensor<1x3841xi32>
 }

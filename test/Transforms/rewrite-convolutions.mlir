@@ -49,6 +49,13 @@ func.func @grouped(%x: tensor<1x16x5x5xf16>, %k: tensor<16x8x1x1xf16>) -> tensor
   return %y : tensor<1x16x5x5xf16>
 }
 
+// CHECK-LABEL: func.func @narrow_groups_of_dynamic_shape(
+// CHECK:         trt.convolution {{.+}} groups 2 : tensor<?x16x5x5xf32>, tensor<16x8x1x1xf32>
+func.func @narrow_groups_of_dynamic_shape(%x: tensor<?x4x5x5xf32>, %k: tensor<6x2x1x1xf32>) -> tensor<?x6x5x5xf32> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 2 : tensor<?x4x5x5xf32>, tensor<6x2x1x1xf32> -> tensor<?x6x5x5xf32>
+  return %y : tensor<?x6x5x5xf32>
+}
+
 // CHECK-LABEL: func.func @f32(
 // CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
 // CHECK-NEXT:    return %[[Y]]

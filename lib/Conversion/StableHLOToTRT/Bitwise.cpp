@@ -146,6 +146,8 @@ Value lowerBitcastConvert(hlo::BitcastConvertOp op, Lowering &b) {
   Value source = op.getOperand(), x = b[source];
   if (elementOf(source) == elementOf(op))
     return x;
+  if (Value bits = b.bitsOf(source); bits && !isFloat(op) && widthOf(source) == widthOf(op))
+    return wrap(b, bits, elementOf(op));
   if (isFloat(op) && !isFloat(source) && widthOf(source) == widthOf(op))
     if (Value floats = composeFloats(b, x, cast<FloatType>(elementOf(op))))
       return floats;

@@ -80,6 +80,10 @@ Value convolveFloats(Builder &b, Value x, Value kernel, const Geometry &geometry
   bool isTransposed = !allEqual(geometry.inputDilation, 1) && allEqual(geometry.stride, 1) &&
                       allEqual(geometry.dilation, 1) && llvm::all_of(geometry.padding.low, isPlain) &&
                       llvm::all_of(geometry.padding.high, isPlain);
+  // TensorRT-RTX 1.6 has no kernel for some 3-D deconvolutions of f16, as when the window leaves gaps.
+  auto leavesGaps = [&](int64_t dim) { return extentsOf(kernel)[dim + 2] < geometry.inputDilation[dim]; };
+  if (rankOf(x) == 5 && (elementOf(x).isF16() || llvm::any_of(axisRange(0, 3), leavesGaps)))
+    isTransposed = false;
   return isTransposed ? deconvolve(b, x, kernel, geometry) : convolve(b, x, kernel, geometry);
 }
 

@@ -69,6 +69,9 @@ public:
   Value operator[](Value source) const { return lowered.lookup(source); }
   Values all(ValueRange sources) const;
   void bind(ValueRange sources, ValueRange values) { lowered.map(sources, values); }
+  /// The bits of a float as a signed i32, or null: only those of an argument can be known.
+  Value bitsOf(Value source) const { return bits.lookupOrNull(source); }
+  void bindBits(Value source, Value value) { bits.map(source, value); }
   /// The sizes in a source tensor, which must follow from the shapes of the inputs.
   Shape sizes(Value source);
   /// The same for `what`, which must be constant.
@@ -92,7 +95,7 @@ private:
 
   Operation *module;
   SymbolTableCollection symbols;
-  IRMapping lowered;
+  IRMapping lowered, bits;
   SmallVector<Region *> activeRegions;
   bool isMapping = false;
 };

@@ -1,5 +1,6 @@
 // Converts whole functions, for real or as a trial.
 
+#include "ArgumentBits.h"
 #include "Carriers.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "stablehlo-trt/Conversion/StableHLOToTRT.h"
@@ -24,7 +25,11 @@ void lowerBody(func::FuncOp source, func::FuncOp target, Lowering &b,
   b.setInsertionPointToEnd(target.addEntryBlock());
   for (auto [argument, copy] : llvm::zip_equal(source.getArguments(), target.getArguments())) {
     copy.setLoc(argument.getLoc());
-    if (!whyUnsupported(argument.getType()))
+    if (whyUnsupported(argument.getType()))
+      continue;
+    if (needsBits(argument))
+      importWithBits(b, argument, copy);
+    else
       b.bind(argument, importArgument(b, copy));
   }
   for (Operation &op : source.front().without_terminator())

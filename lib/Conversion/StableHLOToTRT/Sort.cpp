@@ -89,7 +89,14 @@ Values lowerSort(hlo::SortOp op, Lowering &b) {
 }
 
 Values lowerTopK(chlo::TopKOp op, Lowering &b) {
-  return buildTopK(b, b[op.getOperand()], op.getKAttr().getInt());
+  Value x = b[op.getOperand()], bits = b.bitsOf(op.getOperand());
+  if (!bits)
+    return buildTopK(b, x, op.getKAttr().getInt());
+  // Among negative floats, a larger magnitude comes first.
+  int64_t signBit = llvm::minIntN(typeOf(x).getElementTypeBitWidth());
+  Value keys = b.select(b.less(bits, 0), b.sub(-1, b.sub(b.min(bits, -1), signBit)), bits);
+  Value indices = buildTopK(b, keys, op.getKAttr().getInt())[1];
+  return {b.takeAlong(x, indices, rankOf(x) - 1), indices};
 }
 
 } // namespace

@@ -76,7 +76,7 @@ Value buildPooling(Lowering &b, Value x, Value result, const Window &window, con
   }
   ReduceKind kind = *combiner.kind();
   int64_t count = ShapedType::getNumElements(size);
-  if (kind == ReduceKind::PROD || count >= PoolingOp::maxWindowElements ||
+  if (kind == ReduceKind::PROD || count == 1 || count >= PoolingOp::maxWindowElements ||
       (kind == ReduceKind::SUM && !isOnlyAveraged(result, count)))
     return {};
 

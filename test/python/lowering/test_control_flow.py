@@ -123,3 +123,11 @@ def test_a_switch_of_dynamic_shape(agrees, index):
         return lax.switch(index, [lambda: x + 1, lambda: x * 2, lambda: x[::-1]])
 
     agrees(choose, random((5,)), np.array(index, I32), symbols=("n", ""))
+
+
+def test_a_loop_leaves_what_it_starts_from_alone(agrees):
+    def function(x, count):
+        y = jnp.sin(x)
+        return lax.fori_loop(0, count, lambda _, z: z[::-1] / 2 + y.reshape(6, 4).sum(0), y.reshape(6, 4)), y
+
+    agrees(function, random((24,)), np.array(3, I32))

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from samples import BOOL, F16, F32, I8, I32, I64, U32, edges, is_float, random, with_edges
+from samples import BOOL, F16, F32, FLOATS, I8, I32, I64, U32, edges, is_float, random, with_edges
 
 
 def reductions(x):
@@ -140,3 +140,16 @@ def test_a_window_whose_size_comes_from_another_argument(agrees):
         }
 
     agrees(function, random((11,), I32), random((11,), I32, seed=1), symbols=("n", "n"))
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_the_bits_of_an_argument_are_known(agrees, dtype):
+    x = np.concatenate([edges(dtype), -edges(dtype), [jnp.finfo(dtype).max, jnp.finfo(dtype).tiny]]).astype(
+        dtype
+    )
+
+    def function(x):
+        return lax.top_k(x, len(x)), lax.bitcast_convert_type(x, f"uint{8 * dtype.itemsize}"), x
+
+    agrees(function, x, tolerance=0, signed_zeros=True)
+    agrees(lambda x: lax.top_k(x, 3), np.stack([x, x[::-1]]), symbols=("n, _",))
