@@ -64,10 +64,24 @@ Value expandToShuffle(Builder &b, Value result) {
   return b.create<ShuffleOp>(result.getType(), source, sizes, first, second);
 }
 
+/// TensorRT turns a difference with a constant into a sum, which for the lowest integer always overflows.
+Value expandDifferenceWithLowest(Builder &b, ElementwiseOp op) {
+  if (op.getKind() != ElementwiseKind::SUB || isFloat(op))
+    return {};
+  int64_t lowest = llvm::minIntN(op.getType().getElementTypeBitWidth()), highest = -(lowest + 1);
+  if (integerOf(op.getRhs()) != lowest || op.getLhs().getType() != op.getType())
+    return {};
+  Value x = op.getLhs(), isNegative = b.less(x, 0);
+  auto bySign = [&](int64_t step) { return b.select(isNegative, b.scalar(elementOf(x), step), -step); };
+  return b.add(b.add(x, bySign(highest)), bySign(1));
+}
+
 Value expand(Operation *op) {
   Builder b(op->getLoc(), op);
   if (auto unary = dyn_cast<UnaryOp>(op); unary && unary.getKind() == UnaryKind::ERFC)
     return expandErfc(b, unary.getInput());
+  if (auto binary = dyn_cast<ElementwiseOp>(op))
+    return expandDifferenceWithLowest(b, binary);
   if (auto norm = dyn_cast<RMSNormalizationOp>(op))
     return expandRMSNormalization(b, norm);
   if (auto broadcast = dyn_cast<BroadcastOp>(op))

@@ -42,6 +42,15 @@ func.func @loop_starts_from_a_copy(%x: tensor<8xf32>, %n: tensor<i64>) -> tensor
   return %y : tensor<2x4xf32>
 }
 
+// CHECK-LABEL: func.func @difference_with_the_lowest_integer(
+// CHECK-NOT:     trt.elementwise sub
+// CHECK-COUNT-2:  trt.elementwise sum
+func.func @difference_with_the_lowest_integer(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %lowest = trt.constant dense<-2147483648> : tensor<1xi32>
+  %y = trt.elementwise sub %x, %lowest : tensor<4xi32>, tensor<1xi32> -> tensor<4xi32>
+  return %y : tensor<4xi32>
+}
+
 // CHECK-LABEL: func.func @erfc(
 // CHECK:         trt.unary exp
 // CHECK:         trt.unary erf %arg0

@@ -53,6 +53,10 @@ def edgy(rng, shape, dtype):
     return np.where(rng.random(shape) < 0.5, rng.choice(edges, shape), anything)
 
 
+def with_nans(rng, shape, dtype):
+    return np.where(rng.random(shape) < 0.02, np.nan, tame(rng, shape, dtype))
+
+
 def positive(rng, shape, dtype):
     return rng.uniform(0.5, 2, shape)
 

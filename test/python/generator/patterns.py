@@ -129,7 +129,7 @@ def attention(b):
     dtype, batch, length, groups = b.dtype("f"), b.size(), b.size(), b.integer(1, 2)
     keys, size, heads = b.choice([length, b.size()]), b.choice([8, 16, 3]), groups * b.integer(1, 2)
     library = dtype != jnp.float16 and b.chance()
-    q = b.fresh([batch, length, heads, size], dtype, _nearly(b, data.tame, data.edgy))
+    q = b.fresh([batch, length, heads, size], dtype, _nearly(b, data.tame, data.with_nans))
     k, v = (b.fresh([batch, keys, groups if library else heads, size], dtype, data.tame) for _ in "kv")
     mask_shape = [b.choice([1, batch]), b.choice([1, heads]), b.choice([length, 1]), keys]
     masks = {name: b.fresh(mask_shape, kind) for name, kind in b.subset([("mask", bool), ("bias", dtype)])}

@@ -160,3 +160,9 @@ def test_uniform_samples_are_xlas(agrees):
 
 def test_a_long_formula_on_arguments_that_share_a_dynamic_size(agrees):
     agrees(jnp.floor_divide, random((3, 1, 2)), random((3, 4, 1)), symbols=("n, _, _", "n, _, _"))
+
+
+@pytest.mark.parametrize("dtype", [I32, I64], ids=str)
+def test_subtracting_the_lowest_integer(agrees, dtype):
+    lowest = dtype.type(np.iinfo(dtype).min)
+    agrees(lambda x: (x - lowest, -1 - (jnp.minimum(x, -1) - lowest)), edges(dtype))

@@ -131,7 +131,7 @@ def test_memory_is_bounded_over_10_000_calls_of_random_shapes(torch):
     data = torch.tensor(random(20_000, 32), device="cuda")
     generator = np.random.default_rng(0)
     counts = generator.integers(1, 20_000, 10_000)
-    counts = np.where(generator.random(10_000) < 0.97, generator.choice(counts[:50], 10_000), counts)
+    counts = np.where(generator.random(10_000) < 0.85, generator.choice(counts[:50], 10_000), counts)
     used = []
     for chunk in counts.reshape(100, 100):
         for count in chunk:
