@@ -36,8 +36,6 @@ bool onlyChooses(Operation *op) {
       .Default(movesData);
 }
 
-bool isProduct(Operation *op) { return isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op); }
-
 DequantizeOp dequantizationOf(Value value) {
   while (isa_and_nonnull<ReshapeOp, TransposeOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);

@@ -84,7 +84,8 @@ private:
   bool matchScores(Labelled current, int depth) {
     current = current.peeled();
     Operation *op = depth > 0 ? current.value.getDefiningOp() : nullptr;
-    if ((scores = dyn_cast_if_present<MatrixMultiplyOp>(op))) {
+    scores = dyn_cast_if_present<MatrixMultiplyOp>(op);
+    if (scores) {
       int64_t axis = positionOf(current.labels, keyLabel), rank = rankOf(scores);
       if (axis < rank - 2 || axis == rank)
         return false;
@@ -100,7 +101,7 @@ private:
             other = op->getOperand(select ? 2 - side : 1 - side);
       if (attempt.absorb(current, current.operand(other), side) &&
           attempt.matchScores(current.operand(inner), depth - 1)) {
-        *this = attempt;
+        *this = std::move(attempt);
         return true;
       }
     }

@@ -63,8 +63,6 @@ struct Rounding {
   bool rounds = false, dropsNan = false;
 };
 
-bool isProduct(Operation *op) { return isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op); }
-
 bool feedsProduct(Operation *op) {
   return llvm::any_of(op->getUsers(), [](Operation *user) {
     return isProduct(user) || (isa<ReshapeOp, TransposeOp>(user) && feedsProduct(user));

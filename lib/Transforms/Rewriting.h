@@ -25,6 +25,8 @@ inline LogicalResult replaceWith(PatternRewriter &rewriter, Builder &b, Operatio
 /// Looks through conversions between float types, but not through a round trip, which is meant to round.
 Value stripCasts(Value value);
 
+inline bool isProduct(Operation *op) { return isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op); }
+
 /// Casts the operands of `op` to f32, and its result back.
 void computeInF32(Operation *op);
 

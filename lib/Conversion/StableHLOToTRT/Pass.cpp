@@ -2,6 +2,7 @@
 
 #include "ArgumentBits.h"
 #include "Carriers.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "stablehlo-trt/Conversion/StableHLOToTRT.h"
 #include "stablehlo-trt/Passes.h"

@@ -1,6 +1,7 @@
 // Verifiers and folders of the ops in Constant.td.
 
 #include "Inference.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 
 namespace mlir::trt {
 namespace {

@@ -92,9 +92,11 @@ using Monomial = std::multiset<std::pair<const void *, int64_t>>;
 using Polynomial = std::map<Monomial, int64_t>;
 
 Polynomial addScaled(Polynomial sum, const Polynomial &other, int64_t factor) {
-  for (const auto &[term, coefficient] : other)
-    if ((sum[term] += factor * coefficient) == 0)
+  for (const auto &[term, coefficient] : other) {
+    sum[term] += factor * coefficient;
+    if (sum[term] == 0)
       sum.erase(term);
+  }
   return sum;
 }
 

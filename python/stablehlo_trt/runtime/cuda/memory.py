@@ -44,7 +44,7 @@ class Block:
     def view(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
         """Pinned memory as an array, which is valid while the block is."""
         data = (ctypes.c_char * bytes_of(shape, dtype)).from_address(self.address)
-        return np.ndarray(shape, dtype, data)
+        return np.ndarray(shape, dtype, memoryview(data))
 
 
 class Pool:
