@@ -7,6 +7,9 @@ import pytest
 from jax import lax
 from samples import BOOL, F16, F32, I8, I32, I64, U8, U32, edges, random, with_edges
 
+import stablehlo_trt as strt
+from stablehlo_trt.context import operations
+
 
 @pytest.mark.parametrize("dtype", [I8, I32, I64, U32], ids=str)
 def test_dynamic_slices_clamp_their_start(agrees, dtype):
@@ -88,3 +91,13 @@ def test_scatter_forms(agrees):
 def test_embedding_gradient_with_many_repeats(agrees):
     tokens = np.abs(random((2500,), I32))
     agrees(lambda tokens, rows: jnp.zeros((30, 2), I32).at[tokens].add(rows), tokens, random((2500, 2), I32))
+
+
+def test_an_embedding_gradient_needs_no_tensor_much_larger_than_its_table():
+    def gradient(rows, updates):
+        return jnp.zeros((50_000, 768), np.float32).at[rows].add(updates)
+
+    specs = jax.ShapeDtypeStruct((8192,), np.int32), jax.ShapeDtypeStruct((8192, 768), np.float32)
+    program = strt.lower(jax.jit(gradient).lower(*specs), fallback=False)
+    sizes = [np.prod(result.type.shape) for op in operations(program.module) for result in op.results]
+    assert max(sizes) <= 50_001 * 768
