@@ -128,7 +128,9 @@ def tile(b):
 def dynamic_slice(b):
     x = b.pick(ranks=range(1, 5))
     sizes = {axis: b.integer(1, x.shape[axis]) for axis in x.static_axes}
-    starts = b.fresh([x.rank], b.dtype("iu"), b.choice([data.between(-2, 8), data.edgy]))
+    # With symbolic sizes, JAX's export wraps a start into i32, where the jitted function clamps it.
+    flavors = [data.between(-2, 8), data.edgy if len(sizes) == x.rank else data.between(-100, 100)]
+    starts = b.fresh([x.rank], b.dtype("iu"), b.choice(flavors))
 
     def window(shape):
         return [sizes.get(axis, size) for axis, size in enumerate(shape)]
