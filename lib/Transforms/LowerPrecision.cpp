@@ -36,12 +36,6 @@ bool onlyChooses(Operation *op) {
       .Default(movesData);
 }
 
-DequantizeOp dequantizationOf(Value value) {
-  while (isa_and_nonnull<ReshapeOp, TransposeOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value.getDefiningOp<DequantizeOp>();
-}
-
 /// A product of 8-bit codes must be scaled in f32: TensorRT rounds their sum to the scales' type first.
 bool isQuantizedProduct(Operation *op) {
   return isProduct(op) && dequantizationOf(op->getOperand(0)) && dequantizationOf(op->getOperand(1));

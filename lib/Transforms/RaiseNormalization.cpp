@@ -101,6 +101,13 @@ Value buildNormalization(Builder &b, Value x, ArrayRef<int64_t> axes, float epsi
   return b.transpose(b.squeeze(normal, added), sortingOrder(layout));
 }
 
+/// `x` times the factors and the coefficient of `product`, in the type of `x`.
+Value timesFactors(Builder &b, Value x, const Product &product) {
+  for (Value factor : product.factors)
+    x = b.mul(x, b.cast(factor, elementOf(x)));
+  return b.mul(x, product.coefficient);
+}
+
 /// (x - mean(x)) / sqrt(variance(x) + epsilon) * others... -> normalization(x) * others...
 /// x / sqrt(mean(x^2) + epsilon) * others... -> rms_normalization(x) * others...
 LogicalResult raiseNormalization(ElementwiseOp op, PatternRewriter &rewriter) {
@@ -128,9 +135,7 @@ LogicalResult raiseNormalization(ElementwiseOp op, PatternRewriter &rewriter) {
     Value result = variance ? buildNormalization(b, x, sample.axes, static_cast<float>(epsilon))
                             : b.create<RMSNormalizationOp>(x, b.getDenseI64ArrayAttr(sample.axes),
                                                            b.getF32FloatAttr(static_cast<float>(epsilon)));
-    for (Value factor : product.factors)
-      result = b.mul(result, b.cast(factor, element));
-    return replaceWith(rewriter, b, op, b.mul(result, product.coefficient));
+    return replaceWith(rewriter, b, op, timesFactors(b, result, product));
   }
   return failure();
 }
@@ -184,10 +189,7 @@ LogicalResult raiseGroupNormalization(ElementwiseOp op, PatternRewriter &rewrite
   Builder b(op, rewriter);
   Type element = elementOf(op) == elementOf(x) ? elementOf(op) : b.getF32Type();
   Value normal = buildNormalization(b, b.cast(grouped, element), sample.axes, static_cast<float>(epsilon));
-  Value result = b.reshape(normal, b.shape(x));
-  for (Value factor : product.factors)
-    result = b.mul(result, b.cast(factor, element));
-  return replaceWith(rewriter, b, op, b.mul(result, product.coefficient));
+  return replaceWith(rewriter, b, op, timesFactors(b, b.reshape(normal, b.shape(x)), product));
 }
 
 } // namespace

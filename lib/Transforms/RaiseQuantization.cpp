@@ -209,12 +209,6 @@ void raiseWeight(Operation *product, Names positiveWeights) {
   product->setOperand(1, b.create<DequantizeOp>(weight.getType(), codes, scale, along));
 }
 
-bool isDequantized(Value value) {
-  while (isa_and_nonnull<ReshapeOp, TransposeOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value.getDefiningOp<DequantizeOp>();
-}
-
 /// Whether `weight` was stored as integers or rounded, rather than given as floats that happen to be whole.
 bool comesFromIntegers(Value weight) {
   Operation *op = weight.getDefiningOp();
@@ -240,7 +234,7 @@ struct RaiseQuantization : impl::RaiseQuantizationBase<RaiseQuantization> {
     patterns.add(raiseActivation).add(dropStraightThrough);
     rewriteGreedily(getOperation(), std::move(patterns));
     getOperation().walk([&](Operation *op) {
-      if (isProduct(op) && (isDequantized(op->getOperand(0)) || comesFromIntegers(op->getOperand(1))))
+      if (isProduct(op) && (dequantizationOf(op->getOperand(0)) || comesFromIntegers(op->getOperand(1))))
         raiseWeight(op, *positiveWeights);
     });
     rewriteGreedily(getOperation(), RewritePatternSet(&getContext()));

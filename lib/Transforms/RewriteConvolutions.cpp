@@ -67,7 +67,7 @@ Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window) {
 }
 
 /// When a shape changes, TensorRT-RTX 1.6 can give a grouped convolution the kernel of another, if their
-/// groups have few channels. Padding them, as it does itself, avoids that.
+/// groups have few channels. Padding them avoids that.
 Value alignGroups(Builder &b, ConvolutionOp op) {
   auto groups = static_cast<int64_t>(op.getGroups());
   int64_t inputs = extentsOf(op.getKernel())[1], outputs = extentsOf(op)[1] / groups;

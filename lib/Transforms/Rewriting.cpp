@@ -52,6 +52,12 @@ Value stripCasts(Value value) {
   return value;
 }
 
+DequantizeOp dequantizationOf(Value value) {
+  while (isa_and_nonnull<ReshapeOp, TransposeOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value.getDefiningOp<DequantizeOp>();
+}
+
 void computeInF32(Operation *op) {
   Builder b(op->getLoc(), op);
   for (OpOperand &operand : op->getOpOperands())

@@ -27,6 +27,9 @@ Value stripCasts(Value value);
 
 inline bool isProduct(Operation *op) { return isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op); }
 
+/// The dequantization behind `value`, reshapes and transposes aside, or null.
+DequantizeOp dequantizationOf(Value value);
+
 /// Casts the operands of `op` to f32, and its result back.
 void computeInF32(Operation *op);
 

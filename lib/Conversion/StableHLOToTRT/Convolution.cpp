@@ -131,10 +131,6 @@ Value convolveIntegers(Builder &b, Operation *op, Value x, Value kernel, const G
   return total;
 }
 
-bool hasFloats(Operation *op) {
-  return isFloat(op->getResult(0)) || isFloat(op->getOperand(0)) || isFloat(op->getOperand(1));
-}
-
 /// Why TensorRT's layer cannot take this kernel, or nothing.
 std::optional<std::string> whyNoLayer(Operation *op, Value kernel) {
   if (rankOf(kernel) > 5)

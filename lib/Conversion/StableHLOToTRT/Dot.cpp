@@ -76,10 +76,9 @@ Value lowerDotGeneral(hlo::DotGeneralOp op, Lowering &b) {
   hlo::DotAlgorithmAttr algorithm = op.getAlgorithmAttr();
   if (algorithm && algorithm.getAccumulationType().isF64())
     refuse("its algorithm accumulates in f64");
-  bool hasFloats = isFloat(op) || isFloat(lhs.x) || isFloat(rhs.x);
   Size terms = product(pick(left, lhs.contracting));
-  int64_t exactTerms = hasFloats ? 0 : exactTermsOf(op);
-  bool usesFloats = hasFloats || (terms.isStatic() && terms.extent() <= exactTerms * maxParts);
+  int64_t exactTerms = hasFloats(op) ? 0 : exactTermsOf(op);
+  bool usesFloats = hasFloats(op) || (terms.isStatic() && terms.extent() <= exactTerms * maxParts);
   Type compute = usesFloats ? computeTypeOf(op) : sumTypeOf(op);
   bool turnLhs = usesFloats && lhs.contractsFirst(),
        turnRhs = usesFloats && !rhs.matrix.empty() && !rhs.contractsFirst();
@@ -93,9 +92,9 @@ Value lowerDotGeneral(hlo::DotGeneralOp op, Lowering &b) {
     Value p = b.sliceAxis(x, rankOf(x) - 1 - turnLhs, first, count);
     return b.cast(multiply(p, b.sliceAxis(y, rankOf(y) - 2 + turnRhs, first, count)), sumTypeOf(op));
   };
-  Value result = hasFloats    ? multiply(x, y)
-                 : usesFloats ? sumInParts(b, terms.extent(), exactTerms, multiplyPart)
-                              : multiplyIntegers(b, x, y);
+  Value result = hasFloats(op) ? multiply(x, y)
+                 : usesFloats  ? sumInParts(b, terms.extent(), exactTerms, multiplyPart)
+                               : multiplyIntegers(b, x, y);
   result = convert(b, result, element);
   return b.transpose(b.reshape(result, pick(shape, targets)), sortingOrder(targets));
 }

@@ -28,6 +28,10 @@ inline Precision precisionOf(Operation *op, ArrayAttr config, bool demandsF32 = 
   return demandsF32 && hasF32 ? Precision::EXACT : Precision::NATIVE;
 }
 
+inline bool hasFloats(Operation *op) {
+  return isFloat(op->getResult(0)) || isFloat(op->getOperand(0)) || isFloat(op->getOperand(1));
+}
+
 /// How many products of the op's integers sum exactly in f32, even with TF32 operands. 0 if they are wide.
 inline int64_t exactTermsOf(Operation *op) {
   auto largest = [&](unsigned operand) {

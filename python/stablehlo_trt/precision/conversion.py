@@ -45,7 +45,8 @@ def lower_precision(program: Program, options: Options) -> None:
     if operations(program.module, "trt.dequantize"):
         from stablehlo_trt.translate.tensorrt_api import IS_RTX
 
-        PassManager("trt-avoid-int8-convolutions" * IS_RTX).run(program)
+        if IS_RTX:
+            PassManager("trt-avoid-int8-convolutions").run(program)
     if options.precision in UNCONVERTED:
         return
     measure_constants(program)
