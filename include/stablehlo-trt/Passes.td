@@ -134,7 +134,8 @@ def RewriteConvolutions : ModulePass<"trt-rewrite-convolutions"> {
     27 taps if its windows, laid side by side, have at most 2²⁶ elements (2²² if
     it may sum in its own type). One of at most four channels, such as the first
     on an image, takes each row of its window as channels, which fills the
-    tensor cores. Quantized convolutions stay as they are. So do grouped ones, but
+    tensor cores. The images of a batch are stacked into one tall image, since
+    only then does TensorRT fuse what follows into the product. Quantized convolutions stay as they are. So do grouped ones, but
     with a dynamic shape their groups are padded to multiples of 8 channels.
   }];
   let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];

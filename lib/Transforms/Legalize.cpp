@@ -1,6 +1,7 @@
 // The trt-legalize pass.
 
 #include "Rewriting.h"
+#include "Workarounds.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 
@@ -64,24 +65,10 @@ Value expandToShuffle(Builder &b, Value result) {
   return b.create<ShuffleOp>(result.getType(), source, sizes, first, second);
 }
 
-/// TensorRT turns a difference with a constant into a sum, which for the lowest integer always overflows.
-Value expandDifferenceWithLowest(Builder &b, ElementwiseOp op) {
-  if (op.getKind() != ElementwiseKind::SUB || isFloat(op))
-    return {};
-  int64_t lowest = llvm::minIntN(op.getType().getElementTypeBitWidth()), highest = -(lowest + 1);
-  if (integerOf(op.getRhs()) != lowest || op.getLhs().getType() != op.getType())
-    return {};
-  Value x = op.getLhs(), isNegative = b.less(x, 0);
-  auto bySign = [&](int64_t step) { return b.select(isNegative, b.scalar(elementOf(x), step), -step); };
-  return b.add(b.add(x, bySign(highest)), bySign(1));
-}
-
 Value expand(Operation *op) {
   Builder b(op->getLoc(), op);
   if (auto unary = dyn_cast<UnaryOp>(op); unary && unary.getKind() == UnaryKind::ERFC)
     return expandErfc(b, unary.getInput());
-  if (auto binary = dyn_cast<ElementwiseOp>(op))
-    return expandDifferenceWithLowest(b, binary);
   if (auto norm = dyn_cast<RMSNormalizationOp>(op))
     return expandRMSNormalization(b, norm);
   if (auto broadcast = dyn_cast<BroadcastOp>(op))
@@ -101,20 +88,6 @@ void expandBackwards(Block &block) {
     Operation *visited = std::exchange(op, op->getPrevNode());
     if (isDead || expansion)
       visited->erase();
-  }
-}
-
-/// TensorRT-RTX 1.6 updates a carried value in the buffer that it starts from, even if a reshape of that
-/// buffer is still to be read. So a loop starts from copies, spelled so that TensorRT cannot see through
-/// them.
-void copyInits(Operation *loop) {
-  Builder b(loop->getLoc(), loop);
-  auto counted = dyn_cast<ForOp>(loop);
-  for (OpOperand &init : counted ? counted.getInitsMutable() : cast<WhileOp>(loop).getInitsMutable()) {
-    Value x = init.get();
-    if (isEmpty(x) || elementOf(x).isInteger(8) || (isConstantExpression(x) && typeOf(x).hasStaticShape()))
-      continue;
-    init.set(isBool(x) ? b.equal(b.cast(x, b.getI32Type()), 1) : b.select(b.equal(x, 1), 1, x));
   }
 }
 
@@ -144,10 +117,7 @@ struct Legalize : impl::LegalizeBase<Legalize> {
       if (!function.getBody().hasOneBlock() || function->hasAttr(xlaAttrName) ||
           !llvm::all_of(function.front().without_terminator(), isLayer))
         continue;
-      function.walk([](Operation *op) {
-        if (isa<WhileOp, ForOp>(op))
-          copyInits(op);
-      });
+      avoidMiscompiles(function);
       expandBackwards(function.front());
       IRRewriter rewriter(&getContext());
       DominanceInfo dominance;

@@ -53,17 +53,42 @@ ConvolutionOp foldRowIntoChannels(Builder &b, ConvolutionOp op) {
                                  op.getPrecision());
 }
 
+/// The taps of a batch of images, which lie one below the other as a single image. What a tap sees of a
+/// neighbour is masked.
+Values tapsOfStack(Builder &b, Value images, Window window) {
+  int64_t batch = extentsOf(images)[0], height = extentsOf(images)[1], rows = window.places[0];
+  Axes places = join({batch * rows, window.places.drop_front()});
+  window.places = places;
+  Value stack = b.reshape(images, toSizes(join({1, batch * height, extentsOf(images).drop_front(2)})));
+  Values taps = window.taps(b, stack, 0);
+  for (auto [index, tap] : llvm::enumerate(taps)) {
+    int64_t down = static_cast<int64_t>(index) / (window.numTaps() / window.extents[0]);
+    int64_t first = down * window.dilation[0] - window.pre[0];
+    if (first >= 0 && first < window.stride[0])
+      continue;
+    Value seen = b.add(b.mul(b.mod(b.iota(batch * rows, 1, rankOf(stack)), rows), window.stride[0]), first);
+    tap = b.select(first < 0 ? b.greater(seen, -1) : b.less(seen, height), tap, 0);
+  }
+  return taps;
+}
+
 /// convolution(x, k) -> the windows of x, each as a row, times k
-Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window) {
+Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window, bool mayStack) {
   int64_t rank = rankOf(op), outputs = extentsOf(op)[1];
   Axes layout = channelsLast(rank);
   Value patches = b.transpose(op.getInput(), layout);
+  // TensorRT fuses a bias, a residual and a ReLU into a product only if its rows span at most two dimensions.
+  bool stacks = mayStack && typeOf(patches).hasStaticShape() && op.getType().hasStaticShape() && rank == 4 &&
+                !llvm::is_contained(extentsOf(patches).drop_back(), 1) &&
+                extentsOf(patches)[1] == window.places[0] * window.stride[0];
   if (!ShapedType::isDynamicShape(window.places))
-    patches = b.concatenate(window.taps(b, patches, 0), rank - 1);
+    patches = b.concatenate(stacks ? tapsOfStack(b, patches, window) : window.taps(b, patches, 0), rank - 1);
   Value weights = b.transpose(op.getKernel(), join({axisRange(2, rank), 1, 0}));
   weights = b.expandToRank(b.reshape(weights, {extentsOf(patches).back(), outputs}), rank);
   Value result = b.create<MatrixMultiplyOp>(patches, weights, false, false, op.getPrecision());
-  return b.transpose(op.getBias() ? b.add(result, op.getBias()) : result, sortingOrder(layout));
+  result = op.getBias() ? b.add(result, op.getBias()) : result;
+  return b.transpose(stacks ? b.reshape(result, toSizes(pick(extentsOf(op), layout))) : result,
+                     sortingOrder(layout));
 }
 
 /// When a shape changes, TensorRT-RTX 1.6 can give a grouped convolution the kernel of another, if their
@@ -110,7 +135,7 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
     return patchElements <= (wouldUseTF32 ? maxPatchElements : smallPatchElements);
   }
 
-  Value rewrite(ConvolutionOp op) {
+  Value rewrite(ConvolutionOp op, bool mayStack = true) {
     auto isQuantized = [](Value x) { return stripCasts(x).getDefiningOp<DequantizeOp>(); };
     int64_t channels = extentsOf(op.getInput())[1];
     if (isEmpty(op) || isEmpty(op.getInput()) || channels < 0)
@@ -131,11 +156,13 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
     // With few outputs as well, the convolution is too small for its copy to pay.
     if (channels <= channelAlignment / 2 && hasRows && extentsOf(op)[1] >= 2 * channelAlignment) {
       ConvolutionOp folded = foldRowIntoChannels(b, op);
-      Value product = rewrite(folded);
+      // What follows the first convolution is mostly a pooling, which would cut the stack again.
+      Value product = rewrite(folded, /*mayStack=*/false);
       return product ? product : folded.getResult();
     }
-    return channels % channelAlignment == 0 && isFasterAsProduct(op, window) ? multiplyPatches(b, op, window)
-                                                                             : Value();
+    return channels % channelAlignment == 0 && isFasterAsProduct(op, window)
+               ? multiplyPatches(b, op, window, mayStack)
+               : Value();
   }
 
   void runOnOperation() override {

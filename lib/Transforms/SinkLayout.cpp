@@ -52,6 +52,34 @@ private:
   Layout(Value input, ArrayRef<int64_t> sources) : input(input), sources(sources) {}
 };
 
+/// The input of a reshape that cuts [1, n * h, ...] into [n, h, ...], or null.
+Value stackBehind(Value value) {
+  auto reshape = value.getDefiningOp<ReshapeOp>();
+  Value stack = reshape && reshape.getType().hasStaticShape() ? reshape.getInput() : Value();
+  bool isCut = stack && rankOf(stack) == 4 && rankOf(value) == 4 && typeOf(stack).hasStaticShape() &&
+               extentsOf(stack)[0] == 1 && extentsOf(value)[0] > 1 && extentsOf(value)[1] > 1 &&
+               extentsOf(stack).drop_front(2) == extentsOf(value).drop_front(2);
+  return isCut && !isConstantExpression(stack) ? stack : Value();
+}
+
+/// pointwise(cut(stack), y) -> cut(pointwise(stack, y')), which keeps images stacked from one product to the
+/// next.
+LogicalResult sinkCutBelowPointwise(Operation *op, PatternRewriter &rewriter) {
+  Value result = op->getResult(0), stack;
+  for (Value operand : op->getOperands())
+    if (extentsOf(operand) == extentsOf(result))
+      stack = stack ? stack : stackBehind(operand);
+    else if (rankOf(operand) != 4 || !allEqual(extentsOf(operand).take_front(2), 1))
+      return failure();
+  if (!stack || elementOf(result).isInteger(8))
+    return failure();
+  Builder b(op, rewriter);
+  Values operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return extentsOf(operand) == extentsOf(result) ? b.reshape(operand, b.shape(stack)) : operand;
+  });
+  return replaceWith(rewriter, b, op, b.reshape(b.remake(op, operands), b.shape(result)));
+}
+
 /// pointwise(layout(x), y) -> layout(pointwise(x, y')), where y has that layout too, is constant or is
 /// smaller.
 template <typename Op> LogicalResult sinkBelowPointwise(Op op, PatternRewriter &rewriter) {
@@ -61,7 +89,7 @@ template <typename Op> LogicalResult sinkBelowPointwise(Op op, PatternRewriter &
       continue;
     std::optional<Layout> own = Layout::of(operand);
     if (!own || (layout && !(*own == *layout)))
-      return failure();
+      return sinkCutBelowPointwise(op, rewriter);
     layout = own;
   }
   // 8-bit tensors cannot be moved.

@@ -12,6 +12,7 @@ namespace {
 
 /// f32 has 13 bits more than TF32.
 constexpr double droppedScale = 1 << 13;
+constexpr double largestTF32 = 0x1.ffcp127;
 
 Value isFiniteNumber(Builder &b, Value x) {
   return b.less(b.abs(x), std::numeric_limits<double>::infinity());
@@ -22,9 +23,10 @@ struct Parts {
   Parts(Builder &b, Value x) : leading(x) {
     if (auto cast = x.getDefiningOp<CastOp>(); cast && typeOf(cast.getInput()).getElementTypeBitWidth() <= 16)
       return;
+    Value held = b.binary(ElementwiseKind::MIN, b.binary(ElementwiseKind::MAX, x, -largestTF32), largestTF32);
     // The sum rounds the small copy to 11 bits. Both products are exact, so fusing them changes nothing.
-    Value rounded = b.mul(b.sub(b.add(x, b.mul(x, 1 / droppedScale)), x), droppedScale);
-    leading = b.select(isFiniteNumber(b, rounded), rounded, x);
+    Value rounded = b.mul(b.sub(b.add(held, b.mul(held, 1 / droppedScale)), held), droppedScale);
+    leading = b.select(isFiniteNumber(b, x), rounded, x);
     rest = b.sub(x, leading);
   }
 

@@ -28,29 +28,6 @@ func.func @rms_norm(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
   return %y : tensor<2x4xf32>
 }
 
-// CHECK-LABEL: func.func @loop_starts_from_a_copy(
-// CHECK:         %[[VIEW:.+]] = trt.shuffle %arg0
-// CHECK:         %[[COPY:.+]] = trt.select {{.+}}, %[[VIEW]] :
-// CHECK-NEXT:    trt.for %arg1 carry (%[[COPY]])
-func.func @loop_starts_from_a_copy(%x: tensor<8xf32>, %n: tensor<i64>) -> tensor<2x4xf32> {
-  %v = trt.reshape %x : tensor<8xf32> -> tensor<2x4xf32>
-  %y = trt.for %n carry (%v) over () : (tensor<i64>, tensor<2x4xf32>) -> tensor<2x4xf32> {
-  ^bb0(%last: tensor<2x4xf32>):
-    %next = trt.unary exp %last : tensor<2x4xf32> -> tensor<2x4xf32>
-    trt.yield %next : tensor<2x4xf32>
-  }
-  return %y : tensor<2x4xf32>
-}
-
-// CHECK-LABEL: func.func @difference_with_the_lowest_integer(
-// CHECK-NOT:     trt.elementwise sub
-// CHECK-COUNT-2:  trt.elementwise sum
-func.func @difference_with_the_lowest_integer(%x: tensor<4xi32>) -> tensor<4xi32> {
-  %lowest = trt.constant dense<-2147483648> : tensor<1xi32>
-  %y = trt.elementwise sub %x, %lowest : tensor<4xi32>, tensor<1xi32> -> tensor<4xi32>
-  return %y : tensor<4xi32>
-}
-
 // CHECK-LABEL: func.func @erfc(
 // CHECK:         trt.unary exp
 // CHECK:         trt.unary erf %arg0

@@ -16,6 +16,25 @@ func.func @three_by_three(%x: tensor<1x8x5x5xf16>, %k: tensor<16x8x3x3xf16>) -> 
   return %y : tensor<1x16x5x5xf16>
 }
 
+// The taps above and below are masked, and those of the middle row are not.
+// CHECK-LABEL: func.func @stacked_images(
+// CHECK:         trt.reshape {{.+}} -> tensor<1x10x5x8xf16>
+// CHECK-COUNT-6:  trt.select
+// CHECK-NOT:     trt.select
+// CHECK:         trt.matrix_multiply {{.+}} -> tensor<1x10x5x16xf16>
+// CHECK-NEXT:    trt.reshape {{.+}} -> tensor<2x5x5x16xf16>
+func.func @stacked_images(%x: tensor<2x8x5x5xf16>, %k: tensor<16x8x3x3xf16>) -> tensor<2x16x5x5xf16> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [1, 1] post [1, 1] dilation [1, 1] groups 1 precision wide : tensor<2x8x5x5xf16>, tensor<16x8x3x3xf16> -> tensor<2x16x5x5xf16>
+  return %y : tensor<2x16x5x5xf16>
+}
+
+// CHECK-LABEL: func.func @shrinking_images_are_not_stacked(
+// CHECK:         trt.matrix_multiply {{.+}} -> tensor<2x3x3x16xf16>
+func.func @shrinking_images_are_not_stacked(%x: tensor<2x8x5x5xf16>, %k: tensor<16x8x3x3xf16>) -> tensor<2x16x3x3xf16> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 1 precision wide : tensor<2x8x5x5xf16>, tensor<16x8x3x3xf16> -> tensor<2x16x3x3xf16>
+  return %y : tensor<2x16x3x3xf16>
+}
+
 // CHECK-LABEL: func.func @too_many_patches(
 // CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
 // CHECK-NEXT:    return %[[Y]]

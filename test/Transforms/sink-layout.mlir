@@ -65,3 +65,23 @@ func.func @concatenation(%x: tensor<2x4xf32>, %z: tensor<2x4xf32>) -> tensor<8x2
   %y = trt.concatenation %t, %u axis 0 : tensor<4x2xf32>, tensor<4x2xf32> -> tensor<8x2xf32>
   return %y : tensor<8x2xf32>
 }
+
+// CHECK-LABEL: func.func @stacked_images(
+// CHECK-NEXT:    %[[R:.+]] = trt.reshape %arg1 {{.+}} -> tensor<1x6x4x8xf32>
+// CHECK-NEXT:    %[[S:.+]] = trt.elementwise sum %arg0, %[[R]]
+// CHECK-NEXT:    %[[Y:.+]] = trt.reshape %[[S]]
+// CHECK-NEXT:    return %[[Y]]
+func.func @stacked_images(%x: tensor<1x6x4x8xf32>, %r: tensor<2x3x4x8xf32>) -> tensor<2x3x4x8xf32> {
+  %c = trt.reshape %x : tensor<1x6x4x8xf32> -> tensor<2x3x4x8xf32>
+  %y = trt.elementwise sum %c, %r : tensor<2x3x4x8xf32>, tensor<2x3x4x8xf32> -> tensor<2x3x4x8xf32>
+  return %y : tensor<2x3x4x8xf32>
+}
+
+// CHECK-LABEL: func.func @a_scale_for_each_image_cuts_the_stack(
+// CHECK-NEXT:    %[[C:.+]] = trt.reshape %arg0
+// CHECK-NEXT:    trt.elementwise prod %[[C]], %arg1
+func.func @a_scale_for_each_image_cuts_the_stack(%x: tensor<1x6x4x8xf32>, %s: tensor<2x1x1x8xf32>) -> tensor<2x3x4x8xf32> {
+  %c = trt.reshape %x : tensor<1x6x4x8xf32> -> tensor<2x3x4x8xf32>
+  %y = trt.elementwise prod %c, %s : tensor<2x3x4x8xf32>, tensor<2x1x1x8xf32> -> tensor<2x3x4x8xf32>
+  return %y : tensor<2x3x4x8xf32>
+}

@@ -32,9 +32,9 @@ def _explore(seed, args, parent):
     """Sends each program before it runs, then its outcome. The first failure ends a seed."""
     failures, passed = [], set()
 
-    def save(failure):
-        (args.output / f"seed-{seed}.mlir").write_text(str(failure), encoding="utf-8")
-        np.savez(args.output / f"seed-{seed}.npz", *failure.inputs)
+    def save(failure, name):
+        (args.output / f"{name}.mlir").write_text(str(failure), encoding="utf-8")
+        np.savez(args.output / f"{name}.npz", *failure.inputs)
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
@@ -56,8 +56,11 @@ def _explore(seed, args, parent):
         try:
             executable = check(program, args.device, exported, args.must_build)
         except Mismatch as failure:
+            if not failures:
+                # After a fault on the GPU every program fails, and shrinking loses the guilty one.
+                save(failure, f"seed-{seed}-first")
             failures.append(time.monotonic())
-            save(failure)
+            save(failure, f"seed-{seed}")
             parent.send(("failed", failure.problem))
             raise
         if not failures:

@@ -84,6 +84,9 @@ Value convolveFloats(Builder &b, Value x, Value kernel, const Geometry &geometry
   auto leavesGaps = [&](int64_t dim) { return extentsOf(kernel)[dim + 2] < geometry.inputDilation[dim]; };
   if (rankOf(x) == 5 && (elementOf(x).isF16() || llvm::any_of(axisRange(0, 3), leavesGaps)))
     isTransposed = false;
+  // It builds a grouped deconvolution of dynamic shape, and then finds no kernel to run.
+  if (geometry.groups > 1 && !typeOf(x).hasStaticShape())
+    isTransposed = false;
   return isTransposed ? deconvolve(b, x, kernel, geometry) : convolve(b, x, kernel, geometry);
 }
 

@@ -53,6 +53,9 @@ class Builder:
         return self.choice(dtype for dtype in self.dtypes if kind_of(dtype) in kinds)
 
     def size(self, static=False):
+        if self.chance(12):
+            # TensorRT has other kernels for these than for the smallest.
+            return self.choice([13, 16, 33])
         return self.choice([1, 2, 3, 4, 5, 2, 3, 7, 8] + ([] if static else 2 * list(self.symbols)))
 
     def fresh(self, shape, dtype, flavor=None, constant=None):

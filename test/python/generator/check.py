@@ -32,7 +32,7 @@ def text_of(exported):
 
 
 def options_for(program, exported):
-    options = {"precision": "highest"}
+    options = {"precision": "highest" if program.highest else None}
     if program.sizes[0]:
         ends = [dict.fromkeys(program.sizes[0], size) for size in (1, 3, LARGEST_SIZE)]
         options["shapes"] = [

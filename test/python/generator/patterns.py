@@ -118,11 +118,50 @@ def folding(b):
             y = b.add(
                 jnp.matmul, x, b.fresh([x.shape[-1], b.size(True)], x.dtype, data.tame, True), rounds=True
             )
-    axis = b.integer(0, y.rank - 1)
-    for _ in range(b.integer(1, 3) * (y.kind == "f")):
+    if y.kind == "f":
+        _epilogue(b, y, b.integer(0, y.rank - 1))
+
+
+def _epilogue(b, y, axis):
+    """Scales and shifts, mostly along `axis`, then perhaps a residual and an activation."""
+    for _ in range(b.integer(1, 3)):
         function = b.choice([jnp.add, jnp.multiply, jnp.subtract, jnp.divide])
-        operands = y, _per_channel(b, y, [_nearly(b, axis, *range(y.rank))], data.positive)
-        y = b.add(function, *_nearly(b, operands, operands[::-1]), rounds=True)
+        if b.chance(4):
+            amount = _parameter(b, (), y.dtype, data.positive)
+        else:
+            amount = _per_channel(b, y, [_nearly(b, axis, *range(y.rank))], data.positive)
+        y = b.add(function, *_nearly(b, (y, amount), (amount, y)), rounds=True)
+    if b.chance(3):
+        y = b.add(jnp.add, y, b.like(y.shape, y.dtype), rounds=True)
+    return b.add(b.choice(_ACTIVATIONS[:5]), y, rounds=True) if b.chance() else y
+
+
+def product_of_functions(b):
+    """The functions are not 0 at 0, which shows if the terms are padded ahead of them."""
+    dtype, terms = b.dtype("f"), b.choice([5, 7, 6, 13, 16, *b.symbols])
+    functions = [jnp.exp, jnp.log, jnp.reciprocal, jax.nn.sigmoid, lambda x: x + 1, lambda x: x]
+    x, y = (
+        b.add(b.choice(functions), b.fresh(shape, dtype, data.positive), rounds=True)
+        for shape in ([b.size(), terms], [terms, b.size()])
+    )
+    b.add(jnp.matmul, x, y, rounds=True)
+
+
+def convolutional_layers(b):
+    """On NHWC images whose channels fill the tensor cores."""
+    x = b.fresh(
+        [b.choice([2, 1, 3, *b.symbols]), *b.integers(2, 2, 6), b.choice([8, 3])], b.dtype("f"), data.tame
+    )
+    for _ in range(b.integer(1, 3)):
+        window, strides = b.integers(2, 1, 3), b.integers(2, 1, 1 + b.chance(3))
+        kernel = _parameter(b, [*window, x.shape[-1], b.choice([8, 16])], x.dtype)
+        convolve = partial(
+            lax.conv_general_dilated,
+            window_strides=strides,
+            padding=b.choice(["SAME", [(size - 1, 0) for size in window]]),
+            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        )
+        x = _epilogue(b, b.add(convolve, x, kernel, rounds=True), 3)
 
 
 def attention(b):
@@ -169,4 +208,4 @@ def resize(b):
 
 
 FAMILIES = [layouts, layouts, activation, spelled_activation, softmax, normalization, normalization, folding]
-FAMILIES += [folding, attention, attention, resize]
+FAMILIES += [folding, attention, attention, resize, product_of_functions, convolutional_layers]

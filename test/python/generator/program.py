@@ -85,6 +85,8 @@ class Program:
     families: list
     xla_choice: int | None
     """Picks an op to force to XLA."""
+    highest: bool = True
+    """Whether we compile with `precision="highest"`. Otherwise f32 products may round to TF32."""
 
     def __call__(self, *arguments):
         constants = {value: jnp.asarray(data) for value, data in self.constants.items()}

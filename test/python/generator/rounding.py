@@ -12,6 +12,8 @@ import numpy as np
 from .program import kind_of
 
 _RUNS = 20
+_TF32_EPS = 2.0**-10
+_TF32_LARGEST = (2 - _TF32_EPS) * 2.0**127
 
 _CORRECTLY_ROUNDED = {
     "add",
@@ -116,8 +118,9 @@ def _convolve(equation, x, kernel):
 
 
 class _Run:
-    def __init__(self, index, x64, traces):
-        self.rng, self.x64, self.traces = np.random.default_rng(index), x64, traces
+    def __init__(self, index, program, traces):
+        self.rng, self.traces = np.random.default_rng(index), traces
+        self.x64, self.tf32 = program.x64, not program.highest
         self.noise, self.narrow, self.flush = min(index // 2, 1), index % 2, index % 4 == 3
 
     def apply(self, step, operands):
@@ -161,6 +164,9 @@ class _Run:
             return _bind(equation, operands)
         info = jnp.finfo(dtype)
         eps, largest = float(info.eps), float(info.max)
+        if self.tf32 and dtype == np.float32 and name in ("dot_general", "conv_general_dilated"):
+            eps = _TF32_EPS
+            operands = [np.where(self.narrow & (abs(x) > _TF32_LARGEST), np.nan, x) for x in operands]
         if name in _RELATIVE | _ABSOLUTE and name != "rem":
             operands = [operands[0] * (1 + eps * self.signs(operands[0].shape)), *operands[1:]]
         if name == "conv_general_dilated":
@@ -210,7 +216,5 @@ def possible_results(program, inputs):
         np.errstate(all="ignore"),
     ):
         for index in range(_RUNS):
-            runs.append(
-                program.main.run(constants, _Run(index, program.x64, traces).apply, *map(_widen, inputs))
-            )
+            runs.append(program.main.run(constants, _Run(index, program, traces).apply, *map(_widen, inputs)))
     return [np.stack(values) for values in zip(*runs, strict=True)]

@@ -42,4 +42,4 @@ def programs(draw, families=tuple(FAMILIES), dynamic=None, most_steps=8):
     b.main.results = [x for step in b.main.steps for x in step.results if x not in used or b.chance(10)]
     sizes = [{str(symbol): b.integer(1, LARGEST_SIZE) for symbol in symbols} for _ in range(1 + dynamic)]
     xla_choice = b.integer(0, 99) if b.chance(6) else None
-    return Program(b.main, b.constants, b.fills, x64, sizes, b.used_families, xla_choice)
+    return Program(b.main, b.constants, b.fills, x64, sizes, b.used_families, xla_choice, b.chance())

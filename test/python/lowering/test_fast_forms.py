@@ -28,6 +28,24 @@ def test_convolutions_as_products_and_with_rows_as_channels(agrees, dtype, chann
     agrees(function, random((4, 7, 8, channels), dtype), symbols=symbols, shortest=3)
 
 
+@pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
+def test_stacked_images_do_not_see_their_neighbours(agrees, dtype):
+    kernel = jnp.asarray(random((5, 3, 8, 8)) / 8, dtype)
+
+    def function(x):
+        hidden = jnp.maximum(convolve(x, kernel[:3]) + kernel[0, 0, 0], 0)
+        return {
+            "residual": convolve(hidden, kernel[:1, :1]) + x,
+            "strided": convolve(x, kernel[:3], (2, 1), [(1, 1), (0, 0)]),
+            "strided from the top": convolve(x, kernel[:3], (2, 2)),
+            "taller than the image": convolve(x, kernel, rhs_dilation=(3, 1)),
+        }
+
+    x = random((3, 4, 5, 8), dtype)
+    x[1, 0, 0, 0] = x[1, -1, -1, 0] = np.nan
+    agrees(function, x)
+
+
 @pytest.mark.parametrize("symbols", [None, ("n, _, _",)], ids=str)
 def test_merged_projections(agrees, symbols):
     query, key, value = (random((8, width), seed=seed) for seed, width in enumerate((12, 4, 4)))

@@ -57,8 +57,11 @@ class Plan:
         raise CompileError(f"TensorRT cannot compile an engine's kernels: {' '.join(errors)}")
 
     def _refusal(self, errors: list[str]) -> RefusedPlan:
+        problem = f"{VERSION} refuses to load an engine on {self._gpu.name}: {' '.join(errors)}"
+        if "cudaError" in problem:
+            return RefusedPlan(problem)
         return RefusedPlan(
-            f"{VERSION} refuses to load an engine on {self._gpu.name}: {' '.join(errors)}\n"
+            f"{problem}\n"
             "For a data-centre GPU, pip install 'tensorrt-rtx>=1.6,<1.7', or 'stablehlo-trt[tensorrt]' "
             "for NVIDIA's full TensorRT."
         )

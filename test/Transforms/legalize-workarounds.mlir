@@ -1,0 +1,104 @@
+// RUN: stablehlo-trt-opt %s --trt-legalize | filecheck %s
+
+// CHECK-LABEL: func.func @loop_starts_from_a_copy(
+// CHECK:         %[[VIEW:.+]] = trt.shuffle %arg0
+// CHECK:         %[[COPY:.+]] = trt.select {{.+}}, %[[VIEW]] :
+// CHECK-NEXT:    trt.for %arg1 carry (%[[COPY]])
+func.func @loop_starts_from_a_copy(%x: tensor<8xf32>, %n: tensor<i64>) -> tensor<2x4xf32> {
+  %v = trt.reshape %x : tensor<8xf32> -> tensor<2x4xf32>
+  %y = trt.for %n carry (%v) over () : (tensor<i64>, tensor<2x4xf32>) -> tensor<2x4xf32> {
+  ^bb0(%last: tensor<2x4xf32>):
+    %next = trt.unary exp %last : tensor<2x4xf32> -> tensor<2x4xf32>
+    trt.yield %next : tensor<2x4xf32>
+  }
+  return %y : tensor<2x4xf32>
+}
+
+// CHECK-LABEL: func.func @difference_with_the_lowest_integer(
+// CHECK-NOT:     trt.elementwise sub
+// CHECK-COUNT-2:  trt.elementwise sum
+func.func @difference_with_the_lowest_integer(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %lowest = trt.constant dense<-2147483648> : tensor<1xi32>
+  %y = trt.elementwise sub %x, %lowest : tensor<4xi32>, tensor<1xi32> -> tensor<4xi32>
+  return %y : tensor<4xi32>
+}
+
+// CHECK-LABEL: func.func @a_count_that_is_used_afterwards(
+// CHECK:         %[[NEXT:.+]] = trt.elementwise sum
+// CHECK:         %[[COPY:.+]] = trt.select {{.+}}, %[[NEXT]] :
+// CHECK-NEXT:    trt.yield %[[COPY]]
+func.func @a_count_that_is_used_afterwards(%n: tensor<i64>) -> tensor<i32> {
+  %two = trt.constant dense<2> : tensor<i32>
+  %y = trt.for %n carry (%two) over () : (tensor<i64>, tensor<i32>) -> tensor<i32> {
+  ^bb0(%last: tensor<i32>):
+    %next = trt.elementwise sum %last, %two : tensor<i32>, tensor<i32> -> tensor<i32>
+    trt.yield %next : tensor<i32>
+  }
+  return %y : tensor<i32>
+}
+
+// CHECK-LABEL: func.func @a_number_for_each_image(
+// CHECK:         %[[C:.+]] = trt.convolution
+// CHECK:         %[[COPY:.+]] = trt.select {{.+}}, %[[C]] :
+// CHECK-NEXT:    trt.elementwise sum %[[COPY]], %arg2
+func.func @a_number_for_each_image(%x: tensor<2x2x3x3xf32>, %k: tensor<2x2x1x1xf32>, %a: tensor<2x1x1x1xf32>) -> tensor<2x2x3x3xf32> {
+  %c = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 1 : tensor<2x2x3x3xf32>, tensor<2x2x1x1xf32> -> tensor<2x2x3x3xf32>
+  %y = trt.elementwise sum %c, %a : tensor<2x2x3x3xf32>, tensor<2x1x1x1xf32> -> tensor<2x2x3x3xf32>
+  return %y : tensor<2x2x3x3xf32>
+}
+
+// CHECK-LABEL: func.func @a_number_for_each_channel(
+// CHECK:         %[[C:.+]] = trt.convolution
+// CHECK-NEXT:    trt.elementwise sum %[[C]], %arg2
+func.func @a_number_for_each_channel(%x: tensor<2x2x3x3xf32>, %k: tensor<2x2x1x1xf32>, %a: tensor<1x2x1x1xf32>) -> tensor<2x2x3x3xf32> {
+  %c = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 1 : tensor<2x2x3x3xf32>, tensor<2x2x1x1xf32> -> tensor<2x2x3x3xf32>
+  %y = trt.elementwise sum %c, %a : tensor<2x2x3x3xf32>, tensor<1x2x1x1xf32> -> tensor<2x2x3x3xf32>
+  return %y : tensor<2x2x3x3xf32>
+}
+
+// CHECK-LABEL: func.func @a_division_by_one_number(
+// CHECK:         %[[C:.+]] = trt.convolution
+// CHECK:         %[[COPY:.+]] = trt.select {{.+}}, %[[C]] :
+// CHECK-NEXT:    trt.elementwise div %[[COPY]], %arg2
+func.func @a_division_by_one_number(%x: tensor<2x2x3x3xf32>, %k: tensor<2x2x1x1xf32>, %a: tensor<1x1x1x1xf32>) -> tensor<2x2x3x3xf32> {
+  %c = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 1 : tensor<2x2x3x3xf32>, tensor<2x2x1x1xf32> -> tensor<2x2x3x3xf32>
+  %y = trt.elementwise div %c, %a : tensor<2x2x3x3xf32>, tensor<1x1x1x1xf32> -> tensor<2x2x3x3xf32>
+  return %y : tensor<2x2x3x3xf32>
+}
+
+// CHECK-LABEL: func.func @an_odd_number_of_terms(
+// CHECK:         %[[X:.+]] = trt.slice {{.+}} mode fill {{.+}} -> tensor<8x6xf32>
+// CHECK:         %[[W:.+]] = trt.slice %arg1 {{.+}} mode fill {{.+}} -> tensor<6x8xf32>
+// CHECK-NEXT:    trt.matrix_multiply %[[X]], %[[W]]
+func.func @an_odd_number_of_terms(%x: tensor<8x5xf32>, %w: tensor<5x8xf32>) -> tensor<8x8xf32> {
+  %e = trt.unary exp %x : tensor<8x5xf32> -> tensor<8x5xf32>
+  %y = trt.matrix_multiply %e, %w : tensor<8x5xf32>, tensor<5x8xf32> -> tensor<8x8xf32>
+  return %y : tensor<8x8xf32>
+}
+
+// CHECK-LABEL: func.func @a_dynamic_number_of_terms(
+// CHECK:         %[[X:.+]] = trt.slice {{.+}} mode fill {{.+}} -> tensor<8x?xf32>
+// CHECK:         %[[W:.+]] = trt.slice %arg1 {{.+}} mode fill {{.+}} -> tensor<?x8xf32>
+// CHECK-NEXT:    trt.matrix_multiply %[[X]], %[[W]]
+func.func @a_dynamic_number_of_terms(%x: tensor<8x?xf32>, %w: tensor<?x8xf32>) -> tensor<8x8xf32> {
+  %e = trt.unary exp %x : tensor<8x?xf32> -> tensor<8x?xf32>
+  %y = trt.matrix_multiply %e, %w : tensor<8x?xf32>, tensor<?x8xf32> -> tensor<8x8xf32>
+  return %y : tensor<8x8xf32>
+}
+
+// CHECK-LABEL: func.func @an_even_number_of_terms(
+// CHECK-NOT:     trt.slice
+// CHECK:         return
+func.func @an_even_number_of_terms(%x: tensor<8x6xf32>, %w: tensor<6x8xf32>) -> tensor<8x8xf32> {
+  %e = trt.unary exp %x : tensor<8x6xf32> -> tensor<8x6xf32>
+  %y = trt.matrix_multiply %e, %w : tensor<8x6xf32>, tensor<6x8xf32> -> tensor<8x8xf32>
+  return %y : tensor<8x8xf32>
+}
+
+// CHECK-LABEL: func.func @a_product_of_arguments(
+// CHECK-NOT:     trt.slice
+// CHECK:         return
+func.func @a_product_of_arguments(%x: tensor<8x5xf32>, %w: tensor<5x8xf32>) -> tensor<8x8xf32> {
+  %y = trt.matrix_multiply %x, %w : tensor<8x5xf32>, tensor<5x8xf32> -> tensor<8x8xf32>
+  return %y : tensor<8x8xf32>
+}

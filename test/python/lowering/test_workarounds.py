@@ -1,0 +1,78 @@
+"""Workarounds.cpp: programs that TensorRT-RTX 1.6 gets wrong, or crashes on, as they stand."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from samples import F32, FLOATS, I32, random
+
+
+def products_of_functions(x, y):
+    return {
+        "adds a term": jnp.exp(x) @ jnp.cos(y),
+        "adds a NaN": jnp.log(x) @ y,
+        "transposed": jnp.exp(y).T @ jnp.exp(x).T,
+        "hidden layer": jnp.log(y @ x + x[0]) @ y,
+        "selected": jnp.where(x > 0, x, jnp.nan) @ y,
+    }
+
+
+@pytest.mark.parametrize("symbols", [None, ("_, n", "n, _")], ids=["static", "dynamic"])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_a_product_of_an_odd_number_of_terms(agrees, dtype, symbols):
+    x, y = (np.random.default_rng(0).uniform(0.5, 1, shape).astype(dtype) for shape in ((8, 13), (13, 8)))
+    agrees(products_of_functions, x, y, symbols=symbols, shortest=3)
+
+
+@pytest.mark.parametrize("symbols", [None, ("n, ...", "...", "n")], ids=["static", "dynamic"])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize(("batch", "channels"), [(3, 3), (5, 2), (3, 1)])
+def test_a_number_for_each_image_is_no_bias(agrees, batch, channels, dtype, symbols):
+    def function(x, kernel, shifts):
+        def convolve(scale, padding="SAME"):
+            return lax.conv(x, kernel * scale, (1, 1), padding)
+
+        column = shifts[:, None, None, None]
+        return {
+            "added": convolve(1) + column,
+            "after a bias": convolve(2) + kernel[:, 0, :1, :1] + column,
+            "channels last": column + convolve(0.5).transpose(0, 2, 3, 1),
+            "flattened": convolve(-1).reshape(x.shape[0], -1) + shifts[:, None],
+            "one pixel": convolve(1, "VALID") + column,
+        }
+
+    shapes = (batch, 2, 3, 3), (channels, 2, 3, 3), (batch,)
+    agrees(function, *(random(shape, dtype) / 2 for shape in shapes), symbols=symbols, shortest=2)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_a_convolution_divided_by_one_number(agrees, dtype):
+    def function(x, kernel):
+        return (lax.conv(x, kernel, (1, 1), "SAME") / 3 + 0.25) * 0.75 + x
+
+    agrees(function, random((2, 4, 5, 5), dtype), random((4, 4, 3, 3), dtype))
+
+
+@pytest.mark.parametrize("symbols", [None, ("n, _",)], ids=["static", "dynamic"])
+def test_a_loop_gives_its_last_count(agrees, symbols):
+    def count(x, limit):
+        return lax.while_loop(lambda s: s[0] < limit, lambda s: (s[0] + 2, s[1] + s[1]), (0, x))
+
+    def nested(i, x):
+        last, x = count(x, i)
+        return x + last
+
+    agrees(lambda x: (count(x, 7), lax.fori_loop(0, 4, nested, x)), random((3, 2), I32), symbols=symbols)
+
+
+def test_a_grouped_deconvolution_of_dynamic_shape(agrees):
+    def function(x, kernel):
+        return lax.conv_general_dilated(x, kernel, (1, 1), [(2, 2), (1, 0)], (1, 2), feature_group_count=4)
+
+    agrees(function, random((3, 4, 3, 1)), random((12, 1, 2, 2)), symbols=("_, _, n, _", "..."))
+
+
+def test_the_largest_float_in_an_exact_product(agrees):
+    x, y = random((8, 16)), random((16, 8)) / 8
+    x[:, 0], y[0, :4] = np.finfo(F32).max, 0
+    agrees(jnp.matmul, x, y)
