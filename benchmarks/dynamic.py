@@ -21,10 +21,11 @@ _WORKLOADS = ("bert-1x128", "bert-16x384")
 _NEW_SIZES = ((2, 64), (3, 77), (5, 200), (7, 31), (1, 333))
 
 
-def _with_ranges(name: str, args: argparse.Namespace) -> Trial:
+def _with_ranges(name: str, args: argparse.Namespace, *, at_opt: bool) -> Trial:
     model = WORKLOADS[name].build(args.dtype, args.layers)
     (x,) = model.inputs
-    shapes = [strt.ShapeRange(min=(1, 8, x.shape[2]), opt=x.shape, max=(32, 512, x.shape[2]))]
+    opt = x.shape if at_opt else (8, 256, x.shape[2])
+    shapes = [strt.ShapeRange(min=(1, 8, x.shape[2]), opt=opt, max=(32, 512, x.shape[2]))]
     trial, executable = bind(model, model.export(["batch, tokens, _"]), args, shapes=shapes)
     further_facts = trial.afterwards
 
@@ -41,7 +42,8 @@ def _with_ranges(name: str, args: argparse.Namespace) -> Trial:
         first, fifth = (statistics.median(calls[n] for calls in times) for n in (0, -1))
         return further_facts() | {"first_call": first, "fifth_call": fifth, "calls_at_new_shapes": times}
 
-    trial.afterwards = time_new_shapes
+    if at_opt:
+        trial.afterwards = time_new_shapes
     return trial
 
 
@@ -56,22 +58,19 @@ def main() -> int:
             Job(name, "jax", partial(with_jax, build)),
             Job(name, "static", partial(with_strt, build, args)),
         ]
-        jobs.append(Job(name, "dynamic", partial(_with_ranges, name, args)))
+        jobs.append(Job(name, "at opt", partial(_with_ranges, name, args, at_opt=True)))
+        jobs.append(Job(name, "elsewhere", partial(_with_ranges, name, args, at_opt=False)))
     figures = command.run("dynamic", jobs, args)
     rows = []
     for name in _WORKLOADS:
-        _, static, dynamic = (x for x in figures if x.workload == name)
-        times = static.milliseconds, dynamic.milliseconds, ratio(dynamic.milliseconds, static.milliseconds)
-        calls = dynamic.facts.get("first_call"), dynamic.facts.get("fifth_call")
-        rows.append([WORKLOADS[name].title, *map(number, (*times, *calls))])
-    header = [
-        "Milliseconds",
-        "Static",
-        "Dynamic",
-        "Dynamic / static",
-        "First call at a new shape",
-        "Fifth call",
-    ]
+        _, static, *dynamic = (x for x in figures if x.workload == name)
+        cells = [static.milliseconds]
+        for each in dynamic:
+            cells += [each.milliseconds, ratio(each.milliseconds, static.milliseconds)]
+        cells += [dynamic[0].facts.get("first_call"), dynamic[0].facts.get("fifth_call")]
+        rows.append([WORKLOADS[name].title, *map(number, cells)])
+    header = ["Milliseconds", "Static", "At `opt`", "/ static", "With another `opt`", "/ static"]
+    header += ["First call at a new shape", "Fifth call"]
     return command.publish("dynamic", command.table(header, rows), args, figures)
 
 

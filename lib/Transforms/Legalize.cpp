@@ -24,11 +24,13 @@ Value expandErfc(Builder &b, Value input) {
   return b.cast(b.select(b.greater(x, 0.5), tail, b.sub(1, b.unary(UnaryKind::ERF, x))), elementOf(input));
 }
 
-Value expandRMSNormalization(Builder &b, RMSNormalizationOp op) {
+void expandRMSNormalization(RMSNormalizationOp op) {
+  Builder b(op.getLoc(), op);
   Value x = b.cast(op.getInput(), b.getF32Type()),
         meanSquare = b.reduce(ReduceKind::AVG, b.mul(x, x), op.getAxes());
   Value root = b.unary(UnaryKind::SQRT, b.add(meanSquare, op.getEpsilonAttr().getValueAsDouble()));
-  return b.cast(b.mul(x, b.unary(UnaryKind::RECIP, root)), elementOf(op));
+  op.replaceAllUsesWith(b.cast(b.mul(x, b.unary(UnaryKind::RECIP, root)), elementOf(op)));
+  op.erase();
 }
 
 Value expandBroadcast(Builder &b, BroadcastOp op) {
@@ -69,8 +71,6 @@ Value expand(Operation *op) {
   Builder b(op->getLoc(), op);
   if (auto unary = dyn_cast<UnaryOp>(op); unary && unary.getKind() == UnaryKind::ERFC)
     return expandErfc(b, unary.getInput());
-  if (auto norm = dyn_cast<RMSNormalizationOp>(op))
-    return expandRMSNormalization(b, norm);
   if (auto broadcast = dyn_cast<BroadcastOp>(op))
     return expandBroadcast(b, broadcast);
   return isa<ReshapeOp, TransposeOp>(op) ? expandToShuffle(b, op->getResult(0)) : Value();
@@ -117,6 +117,8 @@ struct Legalize : impl::LegalizeBase<Legalize> {
       if (!function.getBody().hasOneBlock() || function->hasAttr(xlaAttrName) ||
           !llvm::all_of(function.front().without_terminator(), isLayer))
         continue;
+      function.walk([](RMSNormalizationOp norm) { expandRMSNormalization(norm); });
+      spellOutBroadcasts(function);
       avoidMiscompiles(function);
       expandBackwards(function.front());
       IRRewriter rewriter(&getContext());

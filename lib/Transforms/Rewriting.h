@@ -27,6 +27,12 @@ Value stripCasts(Value value);
 
 inline bool isProduct(Operation *op) { return isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op); }
 
+/// The axis of each operand that a product sums over.
+inline std::array<int64_t, 2> contractedAxesOf(MatrixMultiplyOp op) {
+  int64_t last = rankOf(op) - 1;
+  return {last - op.getTransposeLhs(), last - !op.getTransposeRhs()};
+}
+
 /// The dequantization behind `value`, reshapes and transposes aside, or null.
 DequantizeOp dequantizationOf(Value value);
 

@@ -18,16 +18,63 @@ void copyOpaquely(OpOperand &operand) {
 
 int64_t countVaryingAxes(Value x) { return rankOf(x) - llvm::count(extentsOf(x), 1); }
 
+/// Whether `next` is computed from `last` element by element, by ops whose results are also read elsewhere.
+/// An update of a few elements does not count, since doing it twice does no harm.
+bool mayBeComputedTwice(Value last, Value next, bool isTested) {
+  SetVector<Value> derived;
+  derived.insert(last);
+  for (size_t i = 0; i < derived.size(); ++i)
+    for (Operation *user : derived[i].getUsers())
+      if (isa<ElementwiseOp, UnaryOp, ActivationOp, SelectOp, CastOp, ReshapeOp, TransposeOp, SoftmaxOp,
+              NormalizationOp>(user))
+        derived.insert(user->getResult(0));
+  auto update = next.getDefiningOp<SelectOp>();
+  if (!derived.remove(next) || next == last ||
+      (update && update.getOnFalse() == last && !derived.contains(update.getCondition()) &&
+       !derived.contains(update.getOnTrue())))
+    return false;
+  SetVector<Value> chain;
+  chain.insert(next);
+  for (size_t i = 0; i < chain.size(); ++i)
+    for (Value operand : chain[i].getDefiningOp()->getOperands())
+      if (operand != last && derived.contains(operand))
+        chain.insert(operand);
+  auto leavesChain = [&](Operation *user) {
+    return user->getNumResults() != 1 || !chain.contains(user->getResult(0));
+  };
+  return isTested || !next.hasOneUse() || llvm::any_of(llvm::drop_begin(chain), [&](Value link) {
+           return llvm::any_of(link.getUsers(), leavesChain);
+         });
+}
+
+/// Makes every element of `next` read the first of `last`, so that it cannot be written over `last`.
+void forbidUpdateInPlace(OpOperand &next, Value last) {
+  Builder b(next.getOwner()->getLoc(), next.getOwner());
+  auto numeric = [&](Value x) { return isBool(x) ? b.cast(x, b.getI32Type()) : x; };
+  Value flat = b.reshape(numeric(last), {product(b.shape(last))}), x = numeric(next.get());
+  Value first = b.reshape(b.take(flat, b.integers(b.getI32Type(), {0}), 0), {});
+  Value same = b.select(b.both(b.equal(first, 1), b.equal(x, 1)), 1, x);
+  next.set(isBool(last) ? b.equal(same, 1) : same);
+}
+
 /// TensorRT updates a carried value in the buffer that it starts from, even if a reshape of that buffer is
-/// still to be read. It also counts on the host where it can, and may give the loop a stale count as result.
+/// still to be read, or the same kernel goes on to compute the update again for another result. It also
+/// counts on the host where it can, and may then give a stale count as the loop's result.
 template <typename Op> void protectLoop(Op loop) {
-  Operation *yield = loop.getBody().front().getTerminator();
+  Block &body = loop.getBody().front();
+  auto tested = dyn_cast<WhileOp>(loop.getOperation());
   for (auto [position, init] : llvm::enumerate(loop.getInitsMutable())) {
-    Value x = init.get();
+    Value x = init.get(), last = body.getArgument(position);
+    OpOperand &next = body.getTerminator()->getOpOperand(position);
     if (!isConstantExpression(x) || !typeOf(x).hasStaticShape())
       copyOpaquely(init);
-    if (!isFloat(x) && countVaryingAxes(x) == 0 && !loop.getResult(position).use_empty())
-      copyOpaquely(yield->getOpOperand(position));
+    bool isCount = !isFloat(x) && countVaryingAxes(x) == 0;
+    bool isTested = tested && !tested.getCondition().getArgument(position).use_empty();
+    if (!isCount && !isEmpty(x) && !elementOf(x).isInteger(8) &&
+        mayBeComputedTwice(last, next.get(), isTested))
+      forbidUpdateInPlace(next, last);
+    if (isCount && !loop.getResult(position).use_empty())
+      copyOpaquely(next);
   }
 }
 
@@ -86,13 +133,14 @@ bool mayEndInPointwiseOp(Value x) {
 /// operands: exp(x) exp(y) gains a term of 1. Padding of our own stays where it is.
 void padTerms(MatrixMultiplyOp op) {
   int64_t last = rankOf(op) - 1;
-  std::array axes{last - op.getTransposeLhs(), last - !op.getTransposeRhs()};
+  std::array axes = contractedAxesOf(op);
   int64_t extent = std::max(extentsOf(op.getLhs())[axes[0]], extentsOf(op.getRhs())[axes[1]]);
   bool isEven = llvm::all_of(llvm::zip_equal(op->getOperands(), axes), [](auto pair) {
     auto [operand, axis] = pair;
     return !typeOf(operand).isDynamicDim(axis) && extentsOf(operand)[axis] % 2 == 0;
   });
-  if (isEven || extent == 1 || isEmpty(op) || llvm::none_of(op->getOperands(), mayEndInPointwiseOp))
+  if (op->use_empty() || isEven || extent == 1 || isEmpty(op) ||
+      llvm::none_of(op->getOperands(), mayEndInPointwiseOp))
     return;
   Builder b(op.getLoc(), op);
   Size terms = ShapedType::isDynamic(extent) ? b.size(op.getLhs(), axes[0]) : extent,

@@ -6,7 +6,8 @@
 
 namespace mlir::trt {
 
-/// Nothing that simplifies may run afterwards, since it would undo them.
+// Nothing that simplifies may run after these, since it would undo them.
+void spellOutBroadcasts(func::FuncOp function);
 void avoidMiscompiles(func::FuncOp function);
 
 } // namespace mlir::trt

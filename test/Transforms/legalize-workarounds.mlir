@@ -102,3 +102,18 @@ func.func @a_product_of_arguments(%x: tensor<8x5xf32>, %w: tensor<5x8xf32>) -> t
   %y = trt.matrix_multiply %x, %w : tensor<8x5xf32>, tensor<5x8xf32> -> tensor<8x8xf32>
   return %y : tensor<8x8xf32>
 }
+
+// CHECK-LABEL: func.func @an_update_that_another_result_reads(
+// CHECK:       ^bb0(%[[LAST:[^:]+]]:
+// CHECK:         trt.gather %[[LAST]]
+// CHECK:         %[[SAME:.+]] = trt.select
+// CHECK-NEXT:    trt.yield %[[SAME]], %{{.+}} :
+func.func @an_update_that_another_result_reads(%x: tensor<8xf32>, %n: tensor<i64>) -> tensor<8xf32> {
+  %y:2 = trt.for %n carry (%x, %x) over () : (tensor<i64>, tensor<8xf32>, tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>) {
+  ^bb0(%last: tensor<8xf32>, %total: tensor<8xf32>):
+    %next = trt.unary exp %last : tensor<8xf32> -> tensor<8xf32>
+    %sum = trt.elementwise sum %total, %next : tensor<8xf32>, tensor<8xf32> -> tensor<8xf32>
+    trt.yield %next, %sum : tensor<8xf32>, tensor<8xf32>
+  }
+  return %y#1 : tensor<8xf32>
+}

@@ -15,7 +15,7 @@ from samples import random
 from stablehlo_trt import CompileError, translate
 from stablehlo_trt.program import Program, new_context
 from stablehlo_trt.reference.folding import fold_constants
-from stablehlo_trt.translate import Bounds, BuildOptions, Engine, build_engine, tensorrt_api
+from stablehlo_trt.translate import Bounds, BuildOptions, Engine, build_engine, builder, tensorrt_api
 from stablehlo_trt.translate.progress import BuildProgress
 from stablehlo_trt.translate.tensorrt_api import trt
 
@@ -150,6 +150,21 @@ def test_kernels_name_their_source_lines(gpu):
     information = inspector.get_engine_information(trt.LayerInformationFormat.JSON)
     expected = {("matrix_multiply", "model.py:7:3"), ("convolution", "model.py:9:3")}
     assert expected <= set(translate.sources_of(information)), information
+
+
+@pytest.mark.parametrize(("width", "count"), [(64, 1), (512, 2)])
+def test_large_products_get_a_profile_fixed_at_opt(monkeypatch, width, count):
+    x, w = f"tensor<?x{width}xf32>", f"tensor<{width}x{width}xf32>"
+    program = parsed(f"""
+    func.func @main(%x: {x}, %w: {w}) -> {x} {{
+      %y = "trt.matrix_multiply"(%x, %w) : ({x}, {w}) -> {x}
+      return %y : {x}
+    }}""")
+    given, set_ranges = [], builder.set_ranges
+    monkeypatch.setattr(builder, "set_ranges", lambda *xs: (given.append(xs[2][0]), set_ranges(*xs)))
+    ranged = Bounds((1, width), (4, width), (9, width))
+    assert build_engine(program.entry, {}, profiles=[[ranged, None]]).profiles == ((ranged, None),)
+    assert given == [ranged, Bounds(*[(4, width)] * 3)][:count]
 
 
 def test_build_options_reach_the_builder():

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jaxlib.mlir.dialects import func
 
+from stablehlo_trt.context import operations
+from stablehlo_trt.dialects.accessors import DYNAMIC, shape_of
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.reference.folding import fold_constants
 from stablehlo_trt.translate.engine import Binding, BuildOptions, Engine, Profile
 from stablehlo_trt.translate.network import Network
 from stablehlo_trt.translate.progress import BuildProgress
-from stablehlo_trt.translate.signature import add_function, needs_range, plain_profile, set_ranges
+from stablehlo_trt.translate.signature import (
+    add_function,
+    fixed_at_opt,
+    needs_range,
+    plain_profile,
+    set_ranges,
+)
 from stablehlo_trt.translate.tensorrt_api import (
     VERSION,
     collected_errors,
@@ -25,6 +34,7 @@ from stablehlo_trt.translate.tensorrt_api import (
 )
 
 _DEFAULTS = BuildOptions()
+_LARGE_MATRIX = 512 * 512
 
 
 def build_engine(
@@ -43,9 +53,10 @@ def build_engine(
     # An engine that needs no ranges would only grow with each profile.
     given = tuple(map(plain_profile, profiles)) or ((None,) * len(inputs),)
     ranges = given if any(map(needs_range, inputs)) else ()
+    tuned = not network.has_control_flow and _has_large_products(function)
     with collected_errors() as errors, contextlib.ExitStack() as display:
         try:
-            for bounds in ranges:
+            for bounds in (*ranges, *(map(fixed_at_opt, ranges) if tuned else ())):
                 profile = builder.create_optimization_profile()
                 set_ranges(profile, inputs, bounds)
                 config.add_optimization_profile(profile)
@@ -63,6 +74,12 @@ def build_engine(
     # The weights go before the plan is copied, which keeps the peak of memory down.
     del network
     return Engine(name, bytes(plan), inputs, outputs, ranges, has_control_flow)
+
+
+def _has_large_products(function: func.FuncOp) -> bool:
+    """TensorRT has slower products for a range than for one shape, however narrow the range is."""
+    shapes = (shape_of(op.operands[1]) for op in operations(function, "trt.matrix_multiply"))
+    return any(DYNAMIC not in shape and math.prod(shape) >= _LARGE_MATRIX for shape in shapes)
 
 
 def create_builder() -> Any:

@@ -62,7 +62,10 @@ class Engine:
     inputs: tuple[Binding, ...]
     outputs: tuple[Binding, ...]
     profiles: tuple[tuple[Bounds | None, ...], ...] = ()
-    """For each optimization profile, the range of each argument as callers see it."""
+    """For each optimization profile, the range of each argument as callers see it.
+
+    A plan with large products has as many profiles again after these, each fixed at the `opt` of one.
+    """
     has_control_flow: bool = False
 
     def to_json(self) -> dict[str, Any]:

@@ -63,6 +63,10 @@ def plain_profile(profile: Profile) -> tuple[Bounds | None, ...]:
     )
 
 
+def fixed_at_opt(ranges: tuple[Bounds | None, ...]) -> tuple[Bounds | None, ...]:
+    return tuple(bounds and Bounds(bounds.opt, bounds.opt, bounds.opt) for bounds in ranges)
+
+
 def set_ranges(profile: Any, inputs: tuple[Binding, ...], ranges: tuple[Bounds | None, ...]) -> None:
     """Fills an `IOptimizationProfile`."""
     for index, (binding, bounds) in enumerate(zip(inputs, ranges, strict=True)):

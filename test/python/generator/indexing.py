@@ -29,7 +29,10 @@ class _Access:
         self.index_batch = tuple(order.index(i) for i in range(len(self.batch)))
         points = [extents[i] for i in order]
         flavor = _distinct if unique else b.choice([data.between(0, 2), data.between(-2, 8), data.edgy])
-        self.indices = b.fresh([*points, len(self.indexed)], b.dtype("iu"), flavor)
+        dtype = b.dtype("iu")
+        # XLA reads a large unsigned constant as a negative index.
+        constant = False if flavor is data.edgy and dtype.kind == "u" else None
+        self.indices = b.fresh([*points, len(self.indexed)], dtype, flavor, constant)
         if unique and math.prod(size if isinstance(size, int) else 6 for size in points) > 100:
             raise Unsuitable
         window = [size for a, size in enumerate(self.window(x.shape)) if a not in self.collapsed + self.batch]

@@ -147,6 +147,25 @@ def product_of_functions(b):
     b.add(jnp.matmul, x, y, rounds=True)
 
 
+def own_parts(b):
+    """A computed tensor meets a part of itself, and the result is reduced."""
+    x = b.add(jnp.sin, b.pick("f", ranks=range(1, 4)), rounds=True)
+    axis = b.integer(0, x.rank - 1)
+    part = b.choice(
+        [
+            lambda x: lax.slice_in_dim(x, 0, 1, axis=axis),
+            lambda x: x.sum(axis, keepdims=True),
+            lambda x: jax.nn.softmax(x, axis),
+            lambda x: x @ (x.mT @ x) if x.ndim > 1 else x[:, None],
+        ]
+    )
+    y = b.add(
+        b.choice([jnp.subtract, jnp.multiply]), *b.permutation([x, b.add(part, x, rounds=True)]), rounds=True
+    )
+    axes = b.subset(range(y.rank))
+    b.add(partial(b.choice([jnp.sum, jnp.max, jnp.mean]), axis=axes), y, rounds=True)
+
+
 def convolutional_layers(b):
     """On NHWC images whose channels fill the tensor cores."""
     x = b.fresh(
@@ -208,4 +227,4 @@ def resize(b):
 
 
 FAMILIES = [layouts, layouts, activation, spelled_activation, softmax, normalization, normalization, folding]
-FAMILIES += [folding, attention, attention, resize, product_of_functions, convolutional_layers]
+FAMILIES += [folding, attention, attention, resize, product_of_functions, own_parts, convolutional_layers]

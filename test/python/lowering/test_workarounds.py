@@ -1,5 +1,6 @@
-"""Workarounds.cpp: programs that TensorRT-RTX 1.6 gets wrong, or crashes on, as they stand."""
+"""Workarounds.h: programs that TensorRT-RTX 1.6 gets wrong, or crashes on, as they stand."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -62,7 +63,49 @@ def test_a_loop_gives_its_last_count(agrees, symbols):
         last, x = count(x, i)
         return x + last
 
-    agrees(lambda x: (count(x, 7), lax.fori_loop(0, 4, nested, x)), random((3, 2), I32), symbols=symbols)
+    agrees(lambda x: count(x, 7), random((3, 2), I32), symbols=symbols)
+    agrees(lambda x: lax.fori_loop(0, 4, nested, x), random((3, 2), I32), symbols=symbols)
+
+
+@pytest.mark.parametrize("symbols", [None, ("n, _",)], ids=["static", "dynamic"])
+def test_a_carried_value_is_updated_once(agrees, symbols):
+    def function(x):
+        def step(carried, row):
+            return (carried * row,) * 2
+
+        def grow(state):
+            return state[0] * 1.5, state[1] + state[0] * 1.5
+
+        return (
+            lax.scan(step, x[:, :1], x[:, :1], reverse=True),
+            lax.while_loop(lambda state: state[0].sum() < 99, grow, (jnp.abs(x[0]), x)),
+        )
+
+    agrees(function, random((3, 8)), symbols=symbols)
+
+
+PARTS_OF_ONE_TENSOR = {
+    "first row": lambda e: (e - e[:1]).sum(0),
+    "first column": lambda e: (e - e[:, :1]).max(1),
+    "after the reduction": lambda e: e - e.sum(1, keepdims=True) - e[:, :1],
+    "into a softmax": lambda e: jax.nn.softmax(e - e[:1], 0),
+    "into a product": lambda e: (e - e[:1]).T @ e[:, 1],
+    "pairs": lambda e: (lambda column: (column < column.T).sum(1))(jnp.cos(e[:, :1])),
+    "shares": lambda e: (e / (e * e).sum(1, keepdims=True)).sum(),
+    "log of a softmax": lambda e: jax.nn.log_softmax(e).sum(),
+    "softmax": lambda e: (jax.nn.softmax(e) * e).sum(),
+    "layer norm": lambda e: (jax.nn.standardize(e, algorithm="stable", epsilon=0.5) * e).sum(),
+    "RMS norm": lambda e: (e * lax.rsqrt((e * e).mean(1, keepdims=True) + 0.5)).sum(),
+    "quadratic form": lambda e: ((e @ random(e.shape[1:] * 2)) * e).sum(),
+    "Gram matrix": lambda e: (e @ e.T).sum(1),
+}
+
+
+@pytest.mark.parametrize(("width", "symbols"), [(2, None), (3, ("n, _",)), (6, None), (8, None)], ids=str)
+@pytest.mark.parametrize("name", PARTS_OF_ONE_TENSOR)
+def test_a_reduction_reads_one_tensor_at_two_indices(agrees, name, width, symbols):
+    function = PARTS_OF_ONE_TENSOR[name]
+    agrees(lambda x: function(jnp.exp(x)), random((9, width)) / 2, symbols=symbols)
 
 
 def test_a_grouped_deconvolution_of_dynamic_shape(agrees):

@@ -125,6 +125,24 @@ def test_a_graph_stays_right_after_its_context_ran_other_shapes():
     assert len(engine.graphs.ready) >= len(sizes)
 
 
+def test_each_opt_shape_runs_on_a_profile_of_its_own():
+    weight = random(512, 512) / 16
+
+    def function(x):
+        return jnp.tanh(x @ weight)
+
+    profiles = [
+        [strt.ShapeRange(min=(low, 512), opt=(opt, 512), max=(high, 512))]
+        for low, opt, high in ((1, 4, 8), (9, 16, 32))
+    ]
+    executable = compiled(exported(function, "b, 512"), "cuda", shapes=profiles)
+    for seed, count in enumerate((4, 3, 16, 9) * 3):
+        x = random(count, 512, seed=seed)
+        assert_computes(executable(x), function, x)
+    (engine,) = build_of(executable).loaded.values()
+    assert [shaping.profile for shaping in engine._shapings.values()] == [2, 0, 3, 1]
+
+
 def test_memory_is_bounded_over_10_000_calls_of_random_shapes(torch):
     """Most calls repeat one of 50 shapes, since a new one takes TensorRT a thousand times as long."""
     executable = compiled(exported(dense, "b, 32"), "cuda", max_batch=20_000, precision=None)

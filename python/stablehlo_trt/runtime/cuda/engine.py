@@ -21,6 +21,7 @@ from stablehlo_trt.runtime.cuda.memory import ALIGNMENT, Block, Pool, bytes_of
 from stablehlo_trt.runtime.cuda.timeline import Timeline
 from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.runtime.signature import Shape, Values
+from stablehlo_trt.translate.signature import needs_range
 from stablehlo_trt.translate.tensorrt_api import collected_errors, trt
 
 # TensorRT-RTX holds memory on both sides for each shape that a context has met, and never lets go of it.
@@ -102,7 +103,7 @@ class LoadedEngine:
 
     def shaping(self, profile: int, shapes: Sequence[Shape], values: Values, timeline: Timeline) -> Shaping:
         """`values` must have the elements of each input among `host_bindings`."""
-        profile = profile if self.plan.engine.num_optimization_profiles > 1 else 0
+        profile = profile if len(self.description.profiles) > 1 else 0
         values = {index: values[index] for index in self.host_bindings if index < len(shapes)}
         key = (profile, *shapes, *values.values())
         return self._shapings.get(key, lambda: self._new_shaping(key, profile, shapes, values, timeline))
@@ -111,7 +112,7 @@ class LoadedEngine:
         self, key: Hashable, profile: int, shapes: Sequence[Shape], values: Values, timeline: Timeline
     ) -> Shaping:
         on_host = {index: np.array(elements, self._dtypes[index]) for index, elements in values.items()}
-        shaping = Shaping(key, profile, shapes, on_host)
+        shaping = Shaping(key, self._fastest_profile(profile, shapes, values), shapes, on_host)
         context = self._select(shaping, timeline)
         with collected_errors() as errors:
             found = [context.get_tensor_shape(binding.name) for binding in self.description.outputs]
@@ -125,6 +126,16 @@ class LoadedEngine:
         )
         shaping.sizes = [bytes_of(shape, dtype) for shape, dtype in zip(every, self._dtypes, strict=True)]
         return shaping
+
+    def _fastest_profile(self, profile: int, shapes: Sequence[Shape], values: Values) -> int:
+        """The profile that is fixed at `opt`, if the plan has one and the call is there."""
+        profiles = self.description.profiles
+        if self.plan.engine.num_optimization_profiles != 2 * len(profiles):
+            return profile
+        given = [tuple(values.get(index, shape)) for index, shape in enumerate(shapes)]
+        ranges = zip(self.description.inputs, profiles[profile], given, strict=False)
+        is_opt = all(bounds and bounds.opt == own for binding, bounds, own in ranges if needs_range(binding))
+        return profile + len(profiles) * is_opt
 
     def _context_for(self, shaping: Shaping, timeline: Timeline) -> Any:
         if shaping.key not in self._met and len(self._met) >= MOST_SHAPES_MET:
