@@ -157,8 +157,9 @@ def Legalize : ModulePass<"trt-legalize"> {
   let summary = "Expands the convenience ops, leaving one op for each layer";
   let description = [{
     Chains of transposes and reshapes become shuffles, broadcasts become slices,
-    and a result that is an argument or another result gets an identity. A loop
-    starts from copies of its initial values, which TensorRT may overwrite.
+    and a result that is an argument or another result gets an identity. In a
+    function with a loop, and in a branch, attention becomes products and a
+    softmax. What TensorRT-RTX 1.6 would compile wrongly is spelled another way.
   }];
 }
 

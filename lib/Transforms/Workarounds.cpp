@@ -142,6 +142,10 @@ void padTerms(MatrixMultiplyOp op) {
   if (op->use_empty() || isEven || extent == 1 || isEmpty(op) ||
       llvm::none_of(op->getOperands(), mayEndInPointwiseOp))
     return;
+  // Padding would split an attention's kernel. TensorRT's own stops at a softmax, and at a change of layout.
+  if (stripCasts(op.getLhs()).getDefiningOp<SoftmaxOp>() &&
+      isa_and_nonnull<ReshapeOp, TransposeOp>(stripCasts(op.getRhs()).getDefiningOp()))
+    return;
   Builder b(op.getLoc(), op);
   Size terms = ShapedType::isDynamic(extent) ? b.size(op.getLhs(), axes[0]) : extent,
        padded = (terms + 1) / 2 * 2;

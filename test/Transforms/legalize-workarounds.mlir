@@ -117,3 +117,24 @@ func.func @an_update_that_another_result_reads(%x: tensor<8xf32>, %n: tensor<i64
   }
   return %y#1 : tensor<8xf32>
 }
+
+// CHECK-LABEL: func.func @attention_in_a_loop(
+// CHECK:         trt.matrix_multiply {{.+}} transposed {{.+}} -> tensor<1x2x8x8xf32>
+// CHECK:         trt.select
+// CHECK-NEXT:    trt.softmax
+// CHECK:         trt.matrix_multiply {{.+}} precision wide
+func.func @attention_in_a_loop(%x: tensor<1x2x8x8xf16>, %n: tensor<i64>) -> tensor<1x2x8x8xf16> {
+  %y = trt.for %n carry (%x) over () : (tensor<i64>, tensor<1x2x8x8xf16>) -> tensor<1x2x8x8xf16> {
+  ^bb0(%q: tensor<1x2x8x8xf16>):
+    %next = trt.attention causal %q, %q, %q : tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16> -> tensor<1x2x8x8xf16>
+    trt.yield %next : tensor<1x2x8x8xf16>
+  }
+  return %y : tensor<1x2x8x8xf16>
+}
+
+// CHECK-LABEL: func.func @attention_without_a_loop(
+// CHECK-NEXT:    trt.attention
+func.func @attention_without_a_loop(%q: tensor<1x2x8x8xf16>) -> tensor<1x2x8x8xf16> {
+  %y = trt.attention causal %q, %q, %q : tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16> -> tensor<1x2x8x8xf16>
+  return %y : tensor<1x2x8x8xf16>
+}

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from samples import F32, FLOATS, I32, random
+from samples import BF16, F32, FLOATS, I32, random
 
 
 def products_of_functions(x, y):
@@ -106,6 +106,23 @@ PARTS_OF_ONE_TENSOR = {
 def test_a_reduction_reads_one_tensor_at_two_indices(agrees, name, width, symbols):
     function = PARTS_OF_ONE_TENSOR[name]
     agrees(lambda x: function(jnp.exp(x)), random((9, width)) / 2, symbols=symbols)
+
+
+@pytest.mark.parametrize("symbols", [None, ("_, n, _, _",)], ids=["static", "dynamic"])
+@pytest.mark.parametrize("place", ["in a loop", "in a branch", "beside a loop"])
+def test_attention_with_control_flow(agrees, place, symbols):
+    def attend(x):
+        shared, seen = x[:, :, :2], jnp.arange(x.shape[1]) % 3 < 2
+        x = jax.nn.dot_product_attention(x, shared, -shared, is_causal=True)
+        x = jax.nn.dot_product_attention(x, x, x, mask=seen[None, None, None])
+        return jax.nn.dot_product_attention(x, x, x, bias=x[0, :, 0, 0][None, None, None])
+
+    function = {
+        "in a loop": lambda x: lax.fori_loop(0, 2, lambda _, x: attend(x), x),
+        "in a branch": lambda x: lax.cond(x[0, 0, 0, 0] < 9, attend, jnp.cos, x),
+        "beside a loop": lambda x: (attend(x), lax.fori_loop(0, x.shape[1], lambda _, y: y * 2, x[0, 0, 0])),
+    }[place]
+    agrees(function, random((2, 7, 4, 16), BF16), symbols=symbols)
 
 
 def test_a_grouped_deconvolution_of_dynamic_shape(agrees):
