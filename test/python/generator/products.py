@@ -44,6 +44,8 @@ def convolution(b):
         [extents[layouts[1].index(axis)] for axis in range(x.rank)], x.dtype, data.tame, b.chance()
     )
     strides, grown, dilations = (b.integers(count, 1, 3 if b.chance(3) else 1) for _ in range(3))
+    # XLA may abort on an image that is dilated along a dimension of 1.
+    grown = tuple(1 if x.shape[axis] == 1 else growth for axis, growth in zip(spatial, grown, strict=True))
     padding = []
     for axis, size, dilation, growth in zip(spatial, extents[2:], dilations, grown, strict=True):
         least = (x.shape[axis] - 1) * growth + 1 if axis in x.static_axes else 1
