@@ -15,16 +15,18 @@ constexpr int64_t channelAlignment = 8;
 /// convolution.
 constexpr int64_t smallPatchElements = 1 << 22, maxPatchElements = 1 << 26, maxTaps = 27;
 
+int64_t aligned(int64_t channels) { return static_cast<int64_t>(llvm::alignTo(channels, channelAlignment)); }
+
 /// A convolution of few channels -> one whose channels are the pixels of a row of the window.
 ConvolutionOp foldRowIntoChannels(Builder &b, ConvolutionOp op) {
   int64_t rank = rankOf(op), channels = extentsOf(op.getInput())[1], width = extentsOf(op.getInput()).back();
   int64_t used = extentsOf(op.getKernel()).back() * channels, places = extentsOf(op).back();
-  auto aligned = static_cast<int64_t>(llvm::alignTo(used, channelAlignment));
+  int64_t filled = aligned(used);
 
   // The position past the end of a row gathers zero.
   Axes positions;
   for (int64_t place = 0; place < places; ++place)
-    for (int64_t i = 0; i < aligned; ++i) {
+    for (int64_t i = 0; i < filled; ++i) {
       int64_t pixel =
           place * op.getStride().back() + i / channels * op.getDilation().back() - op.getPre().back();
       bool isInside = i < used && pixel >= 0 && pixel < width;
@@ -38,10 +40,10 @@ ConvolutionOp foldRowIntoChannels(Builder &b, ConvolutionOp op) {
     groups.push_back({rank - 1, 1});
     return b.group(x, groups);
   };
-  Value indices = b.reshape(b.integers(b.getI32Type(), positions), {places, aligned});
+  Value indices = b.reshape(b.integers(b.getI32Type(), positions), {places, filled});
   Value rows = b.take(mergeRow(op.getInput()), indices, rank - 2);
   Shape none(rank), extra(rank);
-  extra.back() = aligned - used;
+  extra.back() = filled - used;
   Value kernel =
       b.pad(b.unsqueeze(mergeRow(op.getKernel()), rank - 2), b.scalar(elementOf(op), 0), none, extra);
 
@@ -91,29 +93,37 @@ Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window, bool m
                      sortingOrder(layout));
 }
 
-/// When a shape changes, TensorRT-RTX 1.6 can give a grouped convolution the kernel of another, if their
-/// groups have few channels. Padding them avoids that.
-Value alignGroups(Builder &b, ConvolutionOp op) {
+/// TensorRT-RTX 1.6 gives wrong results for some convolutions of odd channels that it fuses with a cast, and
+/// after a change of shape may run one such convolution with the kernel of another.
+bool needsAlignment(ConvolutionOp op) {
   auto groups = static_cast<int64_t>(op.getGroups());
   int64_t inputs = extentsOf(op.getKernel())[1], outputs = extentsOf(op)[1] / groups;
-  auto aligned = [](int64_t count) { return static_cast<int64_t>(llvm::alignTo(count, channelAlignment)); };
-  if (op.getType().hasStaticShape() || inputs == 1 ||
-      (aligned(inputs) == inputs && aligned(outputs) == outputs))
-    return {};
+  bool isDepthwise = inputs == 1 && outputs == 1;
+  if (groups > 1 && (isDepthwise || op.getType().hasStaticShape()))
+    return false;
+  return aligned(inputs) != inputs || aligned(outputs) != outputs;
+}
+
+/// Pads the channels of each group with zeros. `rewrite` may replace the padded convolution.
+Value alignChannels(Builder &b, ConvolutionOp op, function_ref<Value(ConvolutionOp)> rewrite) {
+  auto groups = static_cast<int64_t>(op.getGroups());
+  int64_t inputs = extentsOf(op.getKernel())[1], outputs = extentsOf(op)[1] / groups;
   auto resize = [&](Value x, int64_t axis, int64_t parts, int64_t from, int64_t to) {
-    Shape flat = b.shape(x), split(flat), none(rankOf(x) + 1), extra(none);
+    Shape flat = b.shape(x), split(flat);
     split[axis] = from;
-    split.insert(split.begin() + axis, parts);
-    extra[axis + 1] = to - from;
+    if (parts > 1)
+      split.insert(split.begin() + axis, parts);
+    Shape none(split.size()), extra(none);
+    extra[axis + (parts > 1)] = to - from;
     flat[axis] = parts * to;
     return b.reshape(b.pad(b.reshape(x, split), b.scalar(elementOf(x), 0), none, extra), flat);
   };
   auto padOutputs = [&](Value x) { return x ? resize(x, 0, groups, outputs, aligned(outputs)) : x; };
   Value x = resize(op.getInput(), 1, groups, inputs, aligned(inputs));
   Value kernel = padOutputs(resize(op.getKernel(), 1, 1, inputs, aligned(inputs)));
-  Value padded = b.create<ConvolutionOp>(x, kernel, padOutputs(op.getBias()), op.getStride(), op.getPre(),
-                                         op.getPost(), op.getDilation(), groups, op.getPrecision());
-  return resize(padded, 1, groups, aligned(outputs), outputs);
+  auto padded = b.create<ConvolutionOp>(x, kernel, padOutputs(op.getBias()), op.getStride(), op.getPre(),
+                                        op.getPost(), op.getDilation(), groups, op.getPrecision());
+  return resize(rewrite(padded), 1, groups, aligned(outputs), outputs);
 }
 
 struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> {
@@ -135,16 +145,15 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
     return patchElements <= (wouldUseTF32 ? maxPatchElements : smallPatchElements);
   }
 
+  /// The result in its new form, or as it is.
   Value rewrite(ConvolutionOp op, bool mayStack = true) {
     auto isQuantized = [](Value x) { return stripCasts(x).getDefiningOp<DequantizeOp>(); };
     int64_t channels = extentsOf(op.getInput())[1];
-    if (isEmpty(op) || isEmpty(op.getInput()) || channels < 0)
-      return {};
+    bool isGrouped = op.getGroups() != 1;
+    if (isEmpty(op) || isEmpty(op.getInput()) || channels < 0 ||
+        (!isGrouped && llvm::any_of(op.getOperands(), isQuantized)))
+      return op;
     Builder b(op.getLoc(), op);
-    if (op.getGroups() != 1)
-      return alignGroups(b, op);
-    if (llvm::any_of(op.getOperands(), isQuantized))
-      return {};
     Window window{1,
                   extentsOf(op.getKernel()).drop_front(2),
                   op.getStride(),
@@ -153,21 +162,19 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
                   extentsOf(op).drop_front(2)};
     bool hasRows =
         window.extents.back() > 1 && window.places.back() > 0 && extentsOf(op.getInput()).back() > 0;
-    // With few outputs as well, the convolution is too small for its copy to pay.
-    if (channels <= channelAlignment / 2 && hasRows && extentsOf(op)[1] >= 2 * channelAlignment) {
-      ConvolutionOp folded = foldRowIntoChannels(b, op);
-      // What follows the first convolution is mostly a pooling, which would cut the stack again.
-      Value product = rewrite(folded, /*mayStack=*/false);
-      return product ? product : folded.getResult();
-    }
-    return channels % channelAlignment == 0 && isFasterAsProduct(op, window)
-               ? multiplyPatches(b, op, window, mayStack)
-               : Value();
+    // With few outputs as well, the convolution is too small for its copy to pay. What follows the first
+    // convolution is mostly a pooling, which would cut a stack of images again.
+    if (!isGrouped && channels <= channelAlignment / 2 && hasRows && extentsOf(op)[1] >= 2 * channelAlignment)
+      return rewrite(foldRowIntoChannels(b, op), /*mayStack=*/false);
+    if (needsAlignment(op))
+      return alignChannels(b, op, [&](ConvolutionOp padded) { return rewrite(padded, mayStack); });
+    return !isGrouped && isFasterAsProduct(op, window) ? multiplyPatches(b, op, window, mayStack)
+                                                       : op.getResult();
   }
 
   void runOnOperation() override {
     getOperation().walk([&](ConvolutionOp op) {
-      if (Value replacement = rewrite(op)) {
+      if (Value replacement = rewrite(op); replacement != op.getResult()) {
         op.replaceAllUsesWith(Builder(op.getLoc(), op).conform(replacement, op));
         op.erase();
       }

@@ -121,12 +121,38 @@ void separateFromConvolution(ElementwiseOp op) {
   }
 }
 
+bool followsProduct(Value x, int depth = 8) {
+  Operation *op = depth > 0 && isFloat(x) ? x.getDefiningOp() : nullptr;
+  if (!isa_and_nonnull<ElementwiseOp, UnaryOp, ActivationOp, CastOp, ReshapeOp, TransposeOp>(op))
+    return op && isProduct(op);
+  return llvm::any_of(op->getOperands(), [&](Value operand) { return followsProduct(operand, depth - 1); });
+}
+
+/// Integer arithmetic that TensorRT fuses into a product is done in f32.
+void separateFromProduct(CastOp op) {
+  if (!isFloat(op) && !isBool(op) && followsProduct(op.getInput()))
+    copyOpaquely(op.getInputMutable());
+}
+
 bool mayEndInPointwiseOp(Value x) {
   while (isa_and_nonnull<CastOp, ReshapeOp, TransposeOp, ReinterpretOp>(x.getDefiningOp()))
     x = x.getDefiningOp()->getOperand(0);
   if (Operation *producer = x.getDefiningOp())
     return !isa<DequantizeOp>(producer) && !isProduct(producer) && !isConstantExpression(x);
   return !isa<func::FuncOp>(x.getParentBlock()->getParentOp());
+}
+
+/// TensorRT takes a product of one term with a constant 0 for 0, even if the other factor is NaN.
+bool multiplyOneTerm(MatrixMultiplyOp op) {
+  if (extentsOf(op.getLhs())[contractedAxesOf(op)[0]] != 1 ||
+      llvm::none_of(op->getOperands(), isConstantExpression))
+    return false;
+  Builder b(op.getLoc(), op);
+  Axes turned = join({axisRange(0, rankOf(op) - 2), rankOf(op) - 1, rankOf(op) - 2});
+  Value column = op.getTransposeLhs() ? b.transpose(op.getLhs(), turned) : op.getLhs();
+  Value row = op.getTransposeRhs() ? b.transpose(op.getRhs(), turned) : op.getRhs();
+  op.replaceAllUsesWith(b.conform(b.mul(column, row), op));
+  return true;
 }
 
 /// TensorRT pads an odd number of terms with a zero, but does so ahead of the pointwise ops that compute the
@@ -164,7 +190,11 @@ void avoidMiscompiles(func::FuncOp function) {
   function.walk([](Operation *op) {
     TypeSwitch<Operation *>(op)
         .Case<WhileOp, ForOp>([](auto loop) { protectLoop(loop); })
-        .Case([](MatrixMultiplyOp product) { padTerms(product); })
+        .Case([](MatrixMultiplyOp product) {
+          if (!multiplyOneTerm(product))
+            padTerms(product);
+        })
+        .Case([](CastOp cast) { separateFromProduct(cast); })
         .Case([](ElementwiseOp binary) {
           if (isFloat(binary))
             separateFromConvolution(binary);

@@ -67,16 +67,41 @@ func.func @reversed_window_mirrors_the_kernel(%x: tensor<1x2x7x8xf32>, %kernel: 
 // CHECK-LABEL: func.func @dilated_input_is_a_deconvolution(
 // CHECK-SAME:    %[[X:[^:]+]]: tensor<1x2x7x8xf32>, %[[KERNEL:[^:]+]]: tensor<4x2x3x2xf32>
 // CHECK-DAG:     %[[SLICE:.+]] = trt.slice %[[KERNEL]] start [0, 0, 2, 1] stride [1, 1, -1, -1] : {{.+}} -> tensor<4x2x3x2xf32>
-// CHECK-DAG:     %[[RESHAPE:.+]] = trt.reshape %[[SLICE]] : {{.+}} -> tensor<1x4x2x3x2xf32>
-// CHECK-DAG:     %[[TRANSPOSE:.+]] = trt.transpose %[[RESHAPE]] permutation [0, 2, 1, 3, 4] : {{.+}} -> tensor<1x2x4x3x2xf32>
-// CHECK-DAG:     %[[RESHAPE2:.+]] = trt.reshape %[[TRANSPOSE]] : {{.+}} -> tensor<2x4x3x2xf32>
-// CHECK-DAG:     %[[DECONVOLUTION:.+]] = trt.deconvolution %[[X]], %[[RESHAPE2]] stride [2, 2] pre [0, 0] post [1, 0] groups 1 : {{.+}} -> tensor<1x4x14x16xf32>
+// CHECK-DAG:     %[[TRANSPOSE:.+]] = trt.transpose %[[SLICE]] permutation [1, 0, 2, 3]
+// CHECK-DAG:     %[[DECONVOLUTION:.+]] = trt.deconvolution %[[X]], %[[TRANSPOSE]] stride [2, 2] pre [0, 0] post [1, 0] groups 1 : {{.+}} -> tensor<1x4x14x16xf32>
 // CHECK:         return %[[DECONVOLUTION]]
 func.func @dilated_input_is_a_deconvolution(%x: tensor<1x2x7x8xf32>, %kernel: tensor<4x2x3x2xf32>) -> tensor<1x4x14x16xf32> {
   %result = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1],
       window = {pad = [[2, 1], [1, 1]], lhs_dilate = [2, 2]}
       {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<1x2x7x8xf32>, tensor<4x2x3x2xf32>) -> tensor<1x4x14x16xf32>
   return %result : tensor<1x4x14x16xf32>
+}
+
+// CHECK-LABEL: func.func @groups_are_not_deconvolved(
+// CHECK:         trt.convolution
+func.func @groups_are_not_deconvolved(%x: tensor<1x2x4x4xf32>, %kernel: tensor<8x1x2x2xf32>) -> tensor<1x8x8x8xf32> {
+  %result = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1],
+      window = {pad = [[1, 1], [1, 1]], lhs_dilate = [2, 2]}
+      {feature_group_count = 2 : i64, batch_group_count = 1 : i64} : (tensor<1x2x4x4xf32>, tensor<8x1x2x2xf32>) -> tensor<1x8x8x8xf32>
+  return %result : tensor<1x8x8x8xf32>
+}
+
+// CHECK-LABEL: func.func @nor_are_odd_channels_of_dynamic_shape(
+// CHECK:         trt.convolution
+func.func @nor_are_odd_channels_of_dynamic_shape(%x: tensor<?x3x4x4xf32>, %kernel: tensor<8x3x2x2xf32>) -> tensor<?x8x8x8xf32> {
+  %result = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1],
+      window = {pad = [[1, 1], [1, 1]], lhs_dilate = [2, 2]}
+      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<?x3x4x4xf32>, tensor<8x3x2x2xf32>) -> tensor<?x8x8x8xf32>
+  return %result : tensor<?x8x8x8xf32>
+}
+
+// CHECK-LABEL: func.func @aligned_channels_of_dynamic_shape_are(
+// CHECK:         trt.deconvolution
+func.func @aligned_channels_of_dynamic_shape_are(%x: tensor<?x8x4x4xf32>, %kernel: tensor<8x8x2x2xf32>) -> tensor<?x8x8x8xf32> {
+  %result = stablehlo.convolution(%x, %kernel) dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1],
+      window = {pad = [[1, 1], [1, 1]], lhs_dilate = [2, 2]}
+      {feature_group_count = 1 : i64, batch_group_count = 1 : i64} : (tensor<?x8x4x4xf32>, tensor<8x8x2x2xf32>) -> tensor<?x8x8x8xf32>
+  return %result : tensor<?x8x8x8xf32>
 }
 
 // CHECK-LABEL: func.func @dilated_input_with_a_stride_is_padded_inside(

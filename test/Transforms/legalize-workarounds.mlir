@@ -138,3 +138,22 @@ func.func @attention_without_a_loop(%q: tensor<1x2x8x8xf16>) -> tensor<1x2x8x8xf
   %y = trt.attention causal %q, %q, %q : tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16> -> tensor<1x2x8x8xf16>
   return %y : tensor<1x2x8x8xf16>
 }
+
+// CHECK-LABEL: func.func @integers_from_a_product(
+// CHECK:         %[[P:.+]] = trt.matrix_multiply
+// CHECK:         %[[COPY:.+]] = trt.select {{.+}}, %[[P]] :
+// CHECK-NEXT:    trt.cast %[[COPY]]
+func.func @integers_from_a_product(%x: tensor<8x8xf32>) -> tensor<8x8xi32> {
+  %p = trt.matrix_multiply %x, %x : tensor<8x8xf32>, tensor<8x8xf32> -> tensor<8x8xf32>
+  %y = trt.cast %p : tensor<8x8xf32> -> tensor<8x8xi32>
+  return %y : tensor<8x8xi32>
+}
+
+// CHECK-LABEL: func.func @one_term_with_a_constant(
+// CHECK-NOT:     trt.matrix_multiply
+// CHECK:         trt.elementwise prod %arg0
+func.func @one_term_with_a_constant(%x: tensor<3x1xf32>) -> tensor<3x2xf32> {
+  %zeros = trt.constant dense<0.0> : tensor<1x2xf32>
+  %y = trt.matrix_multiply %x, %zeros : tensor<3x1xf32>, tensor<1x2xf32> -> tensor<3x2xf32>
+  return %y : tensor<3x2xf32>
+}

@@ -75,6 +75,14 @@ func.func @narrow_groups_of_dynamic_shape(%x: tensor<?x4x5x5xf32>, %k: tensor<6x
   return %y : tensor<?x6x5x5xf32>
 }
 
+// CHECK-LABEL: func.func @odd_channels(
+// CHECK:         %[[Y:.+]] = trt.convolution {{.+}} : tensor<1x16x5x5xf32>, tensor<8x16x1x1xf32>
+// CHECK:         trt.slice %[[Y]] {{.+}} -> tensor<1x3x5x5xf32>
+func.func @odd_channels(%x: tensor<1x13x5x5xf32>, %k: tensor<3x13x1x1xf32>) -> tensor<1x3x5x5xf32> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 1 : tensor<1x13x5x5xf32>, tensor<3x13x1x1xf32> -> tensor<1x3x5x5xf32>
+  return %y : tensor<1x3x5x5xf32>
+}
+
 // CHECK-LABEL: func.func @f32(
 // CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
 // CHECK-NEXT:    return %[[Y]]

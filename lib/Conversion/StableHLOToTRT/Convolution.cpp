@@ -58,21 +58,27 @@ Value deconvolve(Builder &b, Value x, Value kernel, const Geometry &geometry) {
   }
   Axes pre = takeNative(cropLow), post = takeNative(cropHigh);
 
-  Shape grouped = toSizes(join({{geometry.groups, extents[0] / geometry.groups}, extents.drop_front()}));
-  kernel = b.reshape(b.reverse(kernel, spatial), grouped);
-  SmallVector<Axes> swapped{{0, 2}, {1}};
-  for (int64_t axis : spatial)
-    swapped.push_back({axis + 1});
+  kernel = b.transpose(b.reverse(kernel, spatial), join({{1, 0}, spatial}));
   // TensorRT cannot build a deconvolution of bf16.
   Type element = elementOf(x), compute = element.isBF16() ? b.getF32Type() : element;
   x = b.cast(x, compute);
-  Value result =
-      b.create<DeconvolutionOp>(x, b.cast(b.group(kernel, swapped), compute), geometry.inputDilation, pre,
-                                post, geometry.groups, geometry.precision);
+  Value result = b.create<DeconvolutionOp>(x, b.cast(kernel, compute), geometry.inputDilation, pre, post,
+                                           geometry.groups, geometry.precision);
   auto negated = [](ArrayRef<Size> sizes) {
     return llvm::map_to_vector(sizes, [](Size size) { return 0 - size; });
   };
   return padSpatially(b, b.cast(result, element), negated(cropLow), negated(cropHigh), Shape(spatial.size()));
+}
+
+/// TensorRT-RTX 1.6 builds some deconvolutions and then finds no kernel to run, at worst only at some shapes.
+bool hasDeconvolutionKernel(Value x, Value kernel, const Geometry &geometry) {
+  ArrayRef<int64_t> extents = extentsOf(kernel);
+  bool leavesGaps = !llvm::equal(extents.drop_front(2), geometry.inputDilation, std::greater_equal<>());
+  if (geometry.groups > 1)
+    return false;
+  if (!typeOf(x).hasStaticShape())
+    return rankOf(x) == 4 && !leavesGaps && extents[0] % 8 == 0 && extents[1] % 8 == 0;
+  return rankOf(x) == 4 || !(leavesGaps || elementOf(x).isF16());
 }
 
 Value convolveFloats(Builder &b, Value x, Value kernel, const Geometry &geometry) {
@@ -80,13 +86,7 @@ Value convolveFloats(Builder &b, Value x, Value kernel, const Geometry &geometry
   bool isTransposed = !allEqual(geometry.inputDilation, 1) && allEqual(geometry.stride, 1) &&
                       allEqual(geometry.dilation, 1) && llvm::all_of(geometry.padding.low, isPlain) &&
                       llvm::all_of(geometry.padding.high, isPlain);
-  // TensorRT-RTX 1.6 has no kernel for some 3-D deconvolutions of f16, as when the window leaves gaps.
-  auto leavesGaps = [&](int64_t dim) { return extentsOf(kernel)[dim + 2] < geometry.inputDilation[dim]; };
-  if (rankOf(x) == 5 && (elementOf(x).isF16() || llvm::any_of(axisRange(0, 3), leavesGaps)))
-    isTransposed = false;
-  // It builds a grouped deconvolution of dynamic shape, and then finds no kernel to run.
-  if (geometry.groups > 1 && !typeOf(x).hasStaticShape())
-    isTransposed = false;
+  isTransposed = isTransposed && hasDeconvolutionKernel(x, kernel, geometry);
   return isTransposed ? deconvolve(b, x, kernel, geometry) : convolve(b, x, kernel, geometry);
 }
 

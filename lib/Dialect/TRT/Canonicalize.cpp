@@ -119,11 +119,10 @@ bool haveOneSize(Value x, Value y, int64_t axis) {
   return first.value == second.value && first.axis == second.axis;
 }
 
-/// A conditional of dynamic shape inside another -> both branches and a select. TensorRT-RTX 1.6 fails to
-/// build the former.
-LogicalResult flattenNestedConditional(IfOp op, PatternRewriter &rewriter) {
-  auto isStatic = [](Value result) { return typeOf(result).hasStaticShape(); };
-  if (!op->getParentOfType<IfOp>() || llvm::all_of(op.getResults(), isStatic))
+/// A conditional of dynamic shape -> both branches and a select. TensorRT-RTX 1.6 may read the result of the
+/// branch not taken out of bounds, and fails to build one such conditional inside another.
+LogicalResult flattenDynamicConditional(IfOp op, PatternRewriter &rewriter) {
+  if (llvm::all_of(op.getResults(), [](Value result) { return typeOf(result).hasStaticShape(); }))
     return failure();
   Block &onTrue = op.getOnTrue().front(), &onFalse = op.getOnFalse().front();
   // A loop might not end where its branch is not taken.
@@ -159,7 +158,7 @@ void TRTDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const 
       .add(replaceKnownValue)
       .add(resolveKnownSelect)
       .add(dropNeedlessResults)
-      .add(flattenNestedConditional);
+      .add(flattenDynamicConditional);
 }
 
 } // namespace mlir::trt

@@ -101,6 +101,8 @@ def translate_function(
 def _configure(builder: Any, options: BuildOptions) -> Any:
     config = builder.create_builder_config()
     (config.set_flag if options.tf32 else config.clear_flag)(trt.BuilderFlag.TF32)
+    # Otherwise TensorRT is free to take 0 * x and x - x for 0, also where x is NaN.
+    config.set_flag(trt.BuilderFlag.STRICT_NANS)
     # Only at this level does a fused kernel list the layers that it came from.
     config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     if options.optimization_level is not None:

@@ -44,7 +44,9 @@ def options_for(program, exported):
             )
             for x in program.main.arguments
         ]
-    names = sorted(set(re.findall(r"= \"?(stablehlo\.\w+)", exported.mlir_module())) - {"stablehlo.constant"})
+    names = set(re.findall(r"= \"?(stablehlo\.\w+)", exported.mlir_module()))
+    # On a GPU, XLA lacks some convolutions of integers.
+    names = sorted(names - {"stablehlo.constant", "stablehlo.convolution"})
     if names and program.xla_choice is not None:
         options |= {"xla_ops": [names[program.xla_choice % len(names)]], "min_segment_size": 1}
     return options

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from samples import BF16, F32, FLOATS, I32, random
+from samples import BF16, F16, F32, FLOATS, I32, random, with_edges
 
 
 def products_of_functions(x, y):
@@ -125,11 +125,37 @@ def test_attention_with_control_flow(agrees, place, symbols):
     agrees(function, random((2, 7, 4, 16), BF16), symbols=symbols)
 
 
-def test_a_grouped_deconvolution_of_dynamic_shape(agrees):
+@pytest.mark.parametrize("symbols", [None, ("_, _, n, _", "...")], ids=["static", "dynamic"])
+@pytest.mark.parametrize(("inputs", "outputs", "groups"), [(4, 12, 4), (3, 2, 1), (8, 16, 1)])
+@pytest.mark.parametrize("dtype", [F32, F16], ids=str)
+def test_deconvolutions(agrees, dtype, inputs, outputs, groups, symbols):
     def function(x, kernel):
-        return lax.conv_general_dilated(x, kernel, (1, 1), [(2, 2), (1, 0)], (1, 2), feature_group_count=4)
+        return [
+            lax.conv_general_dilated(x, kernel, (1, 1), [(2, 1), (1, 0)], steps, feature_group_count=groups)
+            for steps in ((1, 2), (2, 2), (2, 3))
+        ]
 
-    agrees(function, random((3, 4, 3, 1)), random((12, 1, 2, 2)), symbols=("_, _, n, _", "..."))
+    kernel = random((outputs, inputs // groups, 2, 2), dtype) / 4
+    agrees(function, random((3, inputs, 3, 2), dtype), kernel, symbols=symbols)
+
+
+def test_a_convolution_of_odd_channels_down_to_one_pixel(agrees):
+    kernel = jnp.asarray(random((1, 13, 3), F16) / 4)
+    agrees(
+        lambda x: lax.conv(x, kernel, (1,), [(-1, 2)]).astype(F32), random((3, 13, 2), F16), tolerance=4e-3
+    )
+
+
+def test_integer_arithmetic_after_a_product_is_exact(agrees):
+    def function(x, y):
+        kernel = jnp.asarray(random((7, 1, 1), I32))
+        return lax.conv_general_dilated(x, kernel, (1,), [(0, 2)], feature_group_count=7), y @ y
+
+    agrees(function, random((16, 7, 5), I32), with_edges((64, 64), I32))
+
+
+def test_a_nan_times_a_constant_zero(agrees):
+    agrees(lambda x: jnp.exp(x) @ np.zeros((1, 1), F32), np.array([[1], [np.nan], [2]], F32))
 
 
 def test_the_largest_float_in_an_exact_product(agrees):

@@ -77,7 +77,8 @@ def test_a_pinned_product_stays_in_f32(pins, types):
 @pytest.mark.parametrize("pin", ["stablehlo.convolution", "stablehlo.dot_general"])
 def test_a_pin_follows_its_op_into_a_fused_layer(pin):
     def fused(x):
-        q = jax.lax.conv(x, weight(2, 2, 1, 1), (1, 1), "SAME") * X[0, :2, None, None] + X[1, :2, None, None]
+        q = jax.lax.conv_general_dilated(x, weight(2, 1, 1, 1), (1, 1), "SAME", feature_group_count=2)
+        q = q * X[0, :2, None, None] + X[1, :2, None, None]
         return jax.nn.softmax(q @ q.mT) @ q
 
     program = strt.lower(
