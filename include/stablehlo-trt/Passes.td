@@ -135,9 +135,9 @@ def RewriteConvolutions : ModulePass<"trt-rewrite-convolutions"> {
     it may sum in its own type). One of at most four channels, such as the first
     on an image, takes each row of its window as channels, which fills the
     tensor cores. The images of a batch are stacked into one tall image, since
-    only then does TensorRT fuse what follows into the product. Quantized convolutions stay as they are. Channels are
-    padded to multiples of 8, except in depthwise convolutions, and in other
-    grouped ones of static shape.
+    only then does TensorRT fuse what follows into the product. Quantized convolutions stay as they are. The channels of
+    each group, or the groups of a depthwise convolution, are padded to a multiple
+    of 8.
   }];
   let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];
 }

@@ -1,7 +1,7 @@
 // The trt-legalize pass.
 
 #include "Rewriting.h"
-#include "Workarounds.h"
+#include "Workarounds/Workarounds.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 
@@ -158,7 +158,6 @@ struct Legalize : impl::LegalizeBase<Legalize> {
           !llvm::all_of(function.front().without_terminator(), isLayer))
         continue;
       expandComposites(function);
-      spellOutBroadcasts(function);
       avoidMiscompiles(function);
       expandBackwards(function.front());
       IRRewriter rewriter(&getContext());

@@ -98,16 +98,18 @@ Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window, bool m
 bool needsAlignment(ConvolutionOp op) {
   auto groups = static_cast<int64_t>(op.getGroups());
   int64_t inputs = extentsOf(op.getKernel())[1], outputs = extentsOf(op)[1] / groups;
-  bool isDepthwise = inputs == 1 && outputs == 1;
-  if (groups > 1 && (isDepthwise || op.getType().hasStaticShape()))
-    return false;
+  if (inputs == 1 && outputs == 1 && groups > 1)
+    return aligned(groups) != groups;
   return aligned(inputs) != inputs || aligned(outputs) != outputs;
 }
 
-/// Pads the channels of each group with zeros. `rewrite` may replace the padded convolution.
+/// Pads the channels of each group with zeros, or adds groups to a depthwise convolution. `rewrite` may
+/// replace the padded convolution.
 Value alignChannels(Builder &b, ConvolutionOp op, function_ref<Value(ConvolutionOp)> rewrite) {
   auto groups = static_cast<int64_t>(op.getGroups());
-  int64_t inputs = extentsOf(op.getKernel())[1], outputs = extentsOf(op)[1] / groups;
+  bool isDepthwise = groups > 1 && extentsOf(op.getInput())[1] == groups && extentsOf(op)[1] == groups;
+  int64_t runs = isDepthwise ? 1 : groups;
+  int64_t inputs = extentsOf(op.getInput())[1] / runs, outputs = extentsOf(op)[1] / runs;
   auto resize = [&](Value x, int64_t axis, int64_t parts, int64_t from, int64_t to) {
     Shape flat = b.shape(x), split(flat);
     split[axis] = from;
@@ -118,12 +120,14 @@ Value alignChannels(Builder &b, ConvolutionOp op, function_ref<Value(Convolution
     flat[axis] = parts * to;
     return b.reshape(b.pad(b.reshape(x, split), b.scalar(elementOf(x), 0), none, extra), flat);
   };
-  auto padOutputs = [&](Value x) { return x ? resize(x, 0, groups, outputs, aligned(outputs)) : x; };
-  Value x = resize(op.getInput(), 1, groups, inputs, aligned(inputs));
-  Value kernel = padOutputs(resize(op.getKernel(), 1, 1, inputs, aligned(inputs)));
-  auto padded = b.create<ConvolutionOp>(x, kernel, padOutputs(op.getBias()), op.getStride(), op.getPre(),
-                                        op.getPost(), op.getDilation(), groups, op.getPrecision());
-  return resize(rewrite(padded), 1, groups, aligned(outputs), outputs);
+  auto padOutputs = [&](Value x) { return x ? resize(x, 0, runs, outputs, aligned(outputs)) : x; };
+  Value x = resize(op.getInput(), 1, runs, inputs, aligned(inputs));
+  Value kernel =
+      padOutputs(isDepthwise ? op.getKernel() : resize(op.getKernel(), 1, 1, inputs, aligned(inputs)));
+  auto padded =
+      b.create<ConvolutionOp>(x, kernel, padOutputs(op.getBias()), op.getStride(), op.getPre(), op.getPost(),
+                              op.getDilation(), isDepthwise ? aligned(groups) : groups, op.getPrecision());
+  return resize(rewrite(padded), 1, runs, aligned(outputs), outputs);
 }
 
 struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> {
@@ -151,7 +155,7 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
     int64_t channels = extentsOf(op.getInput())[1];
     bool isGrouped = op.getGroups() != 1;
     if (isEmpty(op) || isEmpty(op.getInput()) || channels < 0 ||
-        (!isGrouped && llvm::any_of(op.getOperands(), isQuantized)))
+        (llvm::any_of(op.getOperands(), isQuantized) && (!isGrouped || op.getType().hasStaticShape())))
       return op;
     Builder b(op.getLoc(), op);
     Window window{1,

@@ -157,3 +157,13 @@ func.func @one_term_with_a_constant(%x: tensor<3x1xf32>) -> tensor<3x2xf32> {
   %y = trt.matrix_multiply %x, %zeros : tensor<3x1xf32>, tensor<1x2xf32> -> tensor<3x2xf32>
   return %y : tensor<3x2xf32>
 }
+
+// CHECK-LABEL: func.func @a_transposed_batch_of_products(
+// CHECK:         %[[P:.+]] = trt.matrix_multiply
+// CHECK:         %[[COPY:.+]] = trt.select {{.+}}, %[[P]] :
+// CHECK-NEXT:    trt.matrix_multiply %[[COPY]] transposed
+func.func @a_transposed_batch_of_products(%x: tensor<2x3x8x8xf32>, %w: tensor<1x1x8x8xf32>) -> tensor<2x3x8x8xf32> {
+  %p = trt.matrix_multiply %x, %w : tensor<2x3x8x8xf32>, tensor<1x1x8x8xf32> -> tensor<2x3x8x8xf32>
+  %y = trt.matrix_multiply %p transposed, %w : tensor<2x3x8x8xf32>, tensor<1x1x8x8xf32> -> tensor<2x3x8x8xf32>
+  return %y : tensor<2x3x8x8xf32>
+}

@@ -83,6 +83,13 @@ func.func @odd_channels(%x: tensor<1x13x5x5xf32>, %k: tensor<3x13x1x1xf32>) -> t
   return %y : tensor<1x3x5x5xf32>
 }
 
+// CHECK-LABEL: func.func @odd_depthwise(
+// CHECK:         trt.convolution {{.+}} groups 8 : tensor<1x8x5x5xf32>, tensor<8x1x1x1xf32>
+func.func @odd_depthwise(%x: tensor<1x3x5x5xf32>, %k: tensor<3x1x1x1xf32>) -> tensor<1x3x5x5xf32> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [0, 0] post [0, 0] dilation [1, 1] groups 3 : tensor<1x3x5x5xf32>, tensor<3x1x1x1xf32> -> tensor<1x3x5x5xf32>
+  return %y : tensor<1x3x5x5xf32>
+}
+
 // CHECK-LABEL: func.func @f32(
 // CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
 // CHECK-NEXT:    return %[[Y]]

@@ -146,6 +146,23 @@ def test_a_convolution_of_odd_channels_down_to_one_pixel(agrees):
     )
 
 
+def test_a_depthwise_convolution_of_odd_channels(agrees):
+    def function(x, kernel):
+        x = lax.conv_general_dilated(x, kernel, (1,), [(2, 3)], rhs_dilation=(3,), feature_group_count=7)
+        return lax.conv_general_dilated(x, random((21, 1, 2), F16), (2,), [(2, 2)], feature_group_count=7)
+
+    agrees(function, random((3, 7, 2), F16), random((7, 1, 3), F16))
+
+
+def test_a_chain_of_products_over_inner_dimensions(agrees):
+    def function(x, y, z):
+        x = jnp.einsum("anb,nc->abc", x, y)
+        x = jnp.einsum("abc,dae->bcde", x, random((4, 4, 2)))
+        return jnp.einsum("bcde,fgc->bdefg", x, z)
+
+    agrees(function, random((4, 9, 5)), random((9, 3)), random((2, 2, 3)), symbols=("_, n, _", "n, _", "..."))
+
+
 def test_integer_arithmetic_after_a_product_is_exact(agrees):
     def function(x, y):
         kernel = jnp.asarray(random((7, 1, 1), I32))

@@ -1,94 +1,10 @@
-// See Workarounds.h. docs/architecture.md lists the faults.
+// The workarounds for matrix products and convolutions: see Workarounds.h.
 
+#include "../Labels.h"
 #include "Workarounds.h"
-
-#include "Labels.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::trt {
 namespace {
-
-/// Gives an operand a copy of its value, spelled so that TensorRT cannot see through it.
-void copyOpaquely(OpOperand &operand) {
-  Builder b(operand.getOwner()->getLoc(), operand.getOwner());
-  Value x = operand.get();
-  if (!isEmpty(x) && !elementOf(x).isInteger(8))
-    operand.set(isBool(x) ? b.equal(b.cast(x, b.getI32Type()), 1) : b.select(b.equal(x, 1), 1, x));
-}
-
-int64_t countVaryingAxes(Value x) { return rankOf(x) - llvm::count(extentsOf(x), 1); }
-
-/// Whether `next` is computed from `last` element by element, by ops whose results are also read elsewhere.
-/// An update of a few elements does not count, since doing it twice does no harm.
-bool mayBeComputedTwice(Value last, Value next, bool isTested) {
-  SetVector<Value> derived;
-  derived.insert(last);
-  for (size_t i = 0; i < derived.size(); ++i)
-    for (Operation *user : derived[i].getUsers())
-      if (isa<ElementwiseOp, UnaryOp, ActivationOp, SelectOp, CastOp, ReshapeOp, TransposeOp, SoftmaxOp,
-              NormalizationOp>(user))
-        derived.insert(user->getResult(0));
-  auto update = next.getDefiningOp<SelectOp>();
-  if (!derived.remove(next) || next == last ||
-      (update && update.getOnFalse() == last && !derived.contains(update.getCondition()) &&
-       !derived.contains(update.getOnTrue())))
-    return false;
-  SetVector<Value> chain;
-  chain.insert(next);
-  for (size_t i = 0; i < chain.size(); ++i)
-    for (Value operand : chain[i].getDefiningOp()->getOperands())
-      if (operand != last && derived.contains(operand))
-        chain.insert(operand);
-  auto leavesChain = [&](Operation *user) {
-    return user->getNumResults() != 1 || !chain.contains(user->getResult(0));
-  };
-  return isTested || !next.hasOneUse() || llvm::any_of(llvm::drop_begin(chain), [&](Value link) {
-           return llvm::any_of(link.getUsers(), leavesChain);
-         });
-}
-
-/// Makes every element of `next` read the first of `last`, so that it cannot be written over `last`.
-void forbidUpdateInPlace(OpOperand &next, Value last) {
-  Builder b(next.getOwner()->getLoc(), next.getOwner());
-  auto numeric = [&](Value x) { return isBool(x) ? b.cast(x, b.getI32Type()) : x; };
-  Value flat = b.reshape(numeric(last), {product(b.shape(last))}), x = numeric(next.get());
-  Value first = b.reshape(b.take(flat, b.integers(b.getI32Type(), {0}), 0), {});
-  Value same = b.select(b.both(b.equal(first, 1), b.equal(x, 1)), 1, x);
-  next.set(isBool(last) ? b.equal(same, 1) : same);
-}
-
-/// TensorRT updates a carried value in the buffer that it starts from, even if a reshape of that buffer is
-/// still to be read, or the same kernel goes on to compute the update again for another result. It also
-/// counts on the host where it can, and may then give a stale count as the loop's result.
-template <typename Op> void protectLoop(Op loop) {
-  Block &body = loop.getBody().front();
-  auto tested = dyn_cast<WhileOp>(loop.getOperation());
-  for (auto [position, init] : llvm::enumerate(loop.getInitsMutable())) {
-    Value x = init.get(), last = body.getArgument(position);
-    OpOperand &next = body.getTerminator()->getOpOperand(position);
-    if (!isConstantExpression(x) || !typeOf(x).hasStaticShape())
-      copyOpaquely(init);
-    bool isCount = !isFloat(x) && countVaryingAxes(x) == 0;
-    bool isTested = tested && !tested.getCondition().getArgument(position).use_empty();
-    if (!isCount && !isEmpty(x) && !elementOf(x).isInteger(8) &&
-        mayBeComputedTwice(last, next.get(), isTested))
-      forbidUpdateInPlace(next, last);
-    if (isCount && !loop.getResult(position).use_empty())
-      copyOpaquely(next);
-  }
-}
-
-/// TensorRT turns a difference with a constant into a sum, which for the lowest integer always overflows.
-void avoidDifferenceWithLowest(ElementwiseOp op) {
-  int64_t lowest = llvm::minIntN(op.getType().getElementTypeBitWidth()), highest = -(lowest + 1);
-  if (integerOf(op.getRhs()) != lowest || op.getLhs().getType() != op.getType())
-    return;
-  Builder b(op.getLoc(), op);
-  Value x = op.getLhs(), isNegative = b.less(x, 0);
-  auto bySign = [&](int64_t step) { return b.select(isNegative, b.scalar(elementOf(x), step), -step); };
-  Value first = b.add(x, bySign(highest));
-  op.replaceAllUsesWith(b.add(first, bySign(1)));
-}
 
 /// Whether `tensor` is linear in the result of a convolution whose channels do not have the label 0.
 bool followsConvolution(const Labelled &tensor, int depth = 8) {
@@ -132,6 +48,14 @@ bool followsProduct(Value x, int depth = 8) {
 void separateFromProduct(CastOp op) {
   if (!isFloat(op) && !isBool(op) && followsProduct(op.getInput()))
     copyOpaquely(op.getInputMutable());
+}
+
+/// TensorRT merges the batch dimensions of a transposed operand without a copy, also where the product before
+/// it has merged them otherwise.
+void separateProducts(MatrixMultiplyOp op) {
+  ArrayRef<int64_t> batch = extentsOf(op.getLhs()).drop_back(2);
+  if (op.getTransposeLhs() && batch.size() - llvm::count(batch, 1) > 1 && followsProduct(op.getLhs()))
+    copyOpaquely(op.getLhsMutable());
 }
 
 bool mayEndInPointwiseOp(Value x) {
@@ -186,21 +110,17 @@ void padTerms(MatrixMultiplyOp op) {
 
 } // namespace
 
-void avoidMiscompiles(func::FuncOp function) {
-  function.walk([](Operation *op) {
-    TypeSwitch<Operation *>(op)
-        .Case<WhileOp, ForOp>([](auto loop) { protectLoop(loop); })
-        .Case([](MatrixMultiplyOp product) {
-          if (!multiplyOneTerm(product))
-            padTerms(product);
-        })
-        .Case([](CastOp cast) { separateFromProduct(cast); })
-        .Case([](ElementwiseOp binary) {
-          if (isFloat(binary))
-            separateFromConvolution(binary);
-          else if (binary.getKind() == ElementwiseKind::SUB)
-            avoidDifferenceWithLowest(binary);
-        });
+void protectProducts(func::FuncOp function) {
+  function.walk([](MatrixMultiplyOp product) {
+    if (multiplyOneTerm(product))
+      return;
+    separateProducts(product);
+    padTerms(product);
+  });
+  function.walk([](CastOp cast) { separateFromProduct(cast); });
+  function.walk([](ElementwiseOp binary) {
+    if (isFloat(binary))
+      separateFromConvolution(binary);
   });
 }
 

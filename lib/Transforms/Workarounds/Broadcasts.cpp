@@ -1,10 +1,9 @@
-// See Workarounds.h.
+// The workaround for fused reductions: see Workarounds.h.
 //
 // A kernel that reduces computes each tensor once for an element, even if it is also needed at another index
 // through an implicit broadcast: sum(e - e[:1]) gives 0. An explicit broadcast costs nothing and is right.
 // TensorRT makes such broadcasts itself, from reductions and products of a few terms, so those are expanded.
 
-#include "Rewriting.h"
 #include "Workarounds.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 

@@ -1,0 +1,22 @@
+// Spellings that keep TensorRT-RTX 1.6 from miscompiling a function. Each gives the same values.
+// docs/architecture.md lists the faults.
+
+#pragma once
+
+#include "../Rewriting.h"
+
+namespace mlir::trt {
+
+/// Applies them all. Nothing that simplifies may run afterwards, since it would undo them.
+void avoidMiscompiles(func::FuncOp function);
+
+void spellOutBroadcasts(func::FuncOp function);
+void protectLoops(func::FuncOp function);
+void protectProducts(func::FuncOp function);
+
+/// Gives an operand a copy of its value, spelled so that TensorRT cannot see through it.
+void copyOpaquely(OpOperand &operand);
+
+inline int64_t countVaryingAxes(Value x) { return rankOf(x) - llvm::count(extentsOf(x), 1); }
+
+} // namespace mlir::trt
