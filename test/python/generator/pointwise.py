@@ -94,10 +94,15 @@ def selection(b):
     b.add(jnp.where, b.broadcastable(x, jnp.dtype(bool)), *b.permutation([x, b.broadcastable(x)]))
 
 
+def _leading_zeros(x):
+    """In jaxlib 0.10, XLA folds this wrongly for a negative constant of i8."""
+    return lax.clz(lax.optimization_barrier(x))
+
+
 def bitwise(b):
     x = b.pick("biu")
     if b.chance(3):
-        b.add(b.choice([jnp.invert] + [lax.population_count, lax.clz] * (x.kind != "b")), x)
+        b.add(b.choice([jnp.invert] + [lax.population_count, _leading_zeros] * (x.kind != "b")), x)
         return
     function = b.choice([jnp.bitwise_and, jnp.bitwise_or, jnp.bitwise_xor] + _SHIFTS * (x.kind != "b"))
     if x.kind != "b" and b.chance():
