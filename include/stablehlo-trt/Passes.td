@@ -159,8 +159,8 @@ def Legalize : ModulePass<"trt-legalize"> {
   let description = [{
     Chains of transposes and reshapes become shuffles, broadcasts become slices,
     and a result that is an argument or another result gets an identity. In a
-    function with a loop, and in a branch, attention becomes products and a
-    softmax. What TensorRT-RTX 1.6 would compile wrongly is spelled another way.
+    function with a loop, in a branch, and with operands of mixed types, attention
+    becomes products and a softmax. What TensorRT-RTX 1.6 would compile wrongly is spelled another way.
   }];
 }
 

@@ -57,7 +57,17 @@ void expandAttention(AttentionOp op) {
   op.erase();
 }
 
-/// TensorRT-RTX 1.6 cannot build its attention layer inside control flow, and crashes on it beside a loop.
+bool hasWidenedOperand(AttentionOp op) {
+  auto isWidened = [](Value x) {
+    while (isa_and_nonnull<ReshapeOp, TransposeOp>(x.getDefiningOp()))
+      x = x.getDefiningOp()->getOperand(0);
+    return !elementOf(stripCasts(x)).isF32();
+  };
+  return elementOf(op).isF32() && llvm::any_of(op->getOperands().take_front(3), isWidened);
+}
+
+/// TensorRT-RTX 1.6 cannot build its attention layer inside control flow. It crashes on one beside a loop,
+/// and on one of f32 whose keys are widened.
 void expandComposites(func::FuncOp function) {
   bool hasLoop = function
                      .walk([](Operation *op) {
@@ -68,7 +78,7 @@ void expandComposites(func::FuncOp function) {
     if (auto norm = dyn_cast<RMSNormalizationOp>(op))
       expandRMSNormalization(norm);
     else if (auto attention = dyn_cast<AttentionOp>(op);
-             attention && (hasLoop || op->getParentOp() != function))
+             attention && (hasLoop || op->getParentOp() != function || hasWidenedOperand(attention)))
       expandAttention(attention);
   });
 }

@@ -167,3 +167,12 @@ func.func @a_transposed_batch_of_products(%x: tensor<2x3x8x8xf32>, %w: tensor<1x
   %y = trt.matrix_multiply %p transposed, %w : tensor<2x3x8x8xf32>, tensor<1x1x8x8xf32> -> tensor<2x3x8x8xf32>
   return %y : tensor<2x3x8x8xf32>
 }
+
+// CHECK-LABEL: func.func @attention_with_widened_keys(
+// CHECK-NOT:     trt.attention
+// CHECK:         trt.softmax
+func.func @attention_with_widened_keys(%q: tensor<1x2x8x8xf32>, %h: tensor<1x2x8x8xbf16>) -> tensor<1x2x8x8xf32> {
+  %k = trt.cast %h : tensor<1x2x8x8xbf16> -> tensor<1x2x8x8xf32>
+  %y = trt.attention %q, %k, %q : tensor<1x2x8x8xf32>, tensor<1x2x8x8xf32>, tensor<1x2x8x8xf32> -> tensor<1x2x8x8xf32>
+  return %y : tensor<1x2x8x8xf32>
+}

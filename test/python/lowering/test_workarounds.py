@@ -5,7 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from samples import BF16, F16, F32, FLOATS, I32, random, with_edges
+from samples import BF16, BOOL, F16, F32, FLOATS, I32, difference, random, with_edges
+
+import stablehlo_trt as strt
 
 
 def products_of_functions(x, y):
@@ -137,6 +139,22 @@ def test_deconvolutions(agrees, dtype, inputs, outputs, groups, symbols):
 
     kernel = random((outputs, inputs // groups, 2, 2), dtype) / 4
     agrees(function, random((3, inputs, 3, 2), dtype), kernel, symbols=symbols)
+
+
+@pytest.mark.parametrize("narrow", ["q", "k", "v", "kv"])
+@pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
+def test_attention_of_mixed_types(device, dtype, narrow):
+    def function(mask, *operands):
+        return jax.nn.dot_product_attention(*(x.astype(F32) for x in operands), mask=mask).astype(dtype)
+
+    arrays = [random((1, 1, 8, 8), BOOL)]
+    arrays += [
+        random((2, 8, 1, 8), dtype if name in narrow else F32, seed) for seed, name in enumerate("qkv")
+    ]
+    with jax.default_device(jax.devices("cpu")[0]):
+        lowered, expected = jax.jit(function).lower(*arrays), function(*arrays)
+    (actual,) = strt.compile(lowered, device=device, fallback=False, cache=False)(*arrays)
+    assert difference(actual, expected) is None
 
 
 def test_a_convolution_of_odd_channels_down_to_one_pixel(agrees):
