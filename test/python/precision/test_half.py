@@ -84,7 +84,9 @@ def test_a_pin_follows_its_op_into_a_fused_layer(pin):
     program = strt.lower(
         lowered(fused, random((1, 2, 8, 16))), precision="f16", f16_accumulation=True, f32_ops=pin
     )
-    types = result_types(program, "trt.convolution") + result_types(program, "trt.attention")
+    # An f32 attention of f16 operands ends as products.
+    attention = result_types(program, "trt.attention") or result_types(program, "trt.matrix_multiply")[-1:]
+    types = result_types(program, "trt.convolution") + attention
     assert types == (["f32", "f16"] if "convolution" in pin else ["f16", "f32"])
 
 
