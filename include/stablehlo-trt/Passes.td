@@ -135,9 +135,9 @@ def RewriteConvolutions : ModulePass<"trt-rewrite-convolutions"> {
     it may sum in its own type). One of at most four channels, such as the first
     on an image, takes each row of its window as channels, which fills the
     tensor cores. The images of a batch are stacked into one tall image, since
-    only then does TensorRT fuse what follows into the product. Quantized convolutions stay as they are. The channels of
-    each group, or the groups of a depthwise convolution, are padded to a multiple
-    of 8.
+    only then does TensorRT fuse what follows into the product. Quantized
+    convolutions stay as they are. The channels of each group, or the groups of a
+    depthwise convolution, are padded to a multiple of 8.
   }];
   let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];
 }
@@ -160,7 +160,8 @@ def Legalize : ModulePass<"trt-legalize"> {
     Chains of transposes and reshapes become shuffles, broadcasts become slices,
     and a result that is an argument or another result gets an identity. In a
     function with a loop, in a branch, and with operands of mixed types, attention
-    becomes products and a softmax. What TensorRT-RTX 1.6 would compile wrongly is spelled another way.
+    becomes products and a softmax. What TensorRT-RTX 1.6 would compile wrongly is
+    spelled another way.
   }];
 }
 

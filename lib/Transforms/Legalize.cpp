@@ -58,11 +58,7 @@ void expandAttention(AttentionOp op) {
 }
 
 bool hasWidenedOperand(AttentionOp op) {
-  auto isWidened = [](Value x) {
-    while (isa_and_nonnull<ReshapeOp, TransposeOp>(x.getDefiningOp()))
-      x = x.getDefiningOp()->getOperand(0);
-    return !elementOf(stripCasts(x)).isF32();
-  };
+  auto isWidened = [](Value x) { return !elementOf(stripCasts(stripLayout(x))).isF32(); };
   return elementOf(op).isF32() && llvm::any_of(op->getOperands().take_front(3), isWidened);
 }
 

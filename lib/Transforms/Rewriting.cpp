@@ -52,11 +52,13 @@ Value stripCasts(Value value) {
   return value;
 }
 
-DequantizeOp dequantizationOf(Value value) {
+Value stripLayout(Value value) {
   while (isa_and_nonnull<ReshapeOp, TransposeOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
-  return value.getDefiningOp<DequantizeOp>();
+  return value;
 }
+
+DequantizeOp dequantizationOf(Value value) { return stripLayout(value).getDefiningOp<DequantizeOp>(); }
 
 void computeInF32(Operation *op) {
   Builder b(op->getLoc(), op);

@@ -25,6 +25,9 @@ inline LogicalResult replaceWith(PatternRewriter &rewriter, Builder &b, Operatio
 /// Looks through conversions between float types, but not through a round trip, which is meant to round.
 Value stripCasts(Value value);
 
+/// Looks through reshapes and transposes.
+Value stripLayout(Value value);
+
 inline bool isProduct(Operation *op) { return isa<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(op); }
 
 /// The axis of each operand that a product sums over.

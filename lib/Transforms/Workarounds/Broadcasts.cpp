@@ -1,7 +1,7 @@
 // The workaround for fused reductions: see Workarounds.h.
 //
 // A kernel that reduces computes each tensor once for an element, even if it is also needed at another index
-// through an implicit broadcast: sum(e - e[:1]) gives 0. An explicit broadcast costs nothing and is right.
+// through an implicit broadcast: sum(e - e[:1]) gives 0. An explicit broadcast is fused too, and is right.
 // TensorRT makes such broadcasts itself, from reductions and products of a few terms, so those are expanded.
 
 #include "Workarounds.h"
@@ -88,7 +88,7 @@ Value unroll(Builder &b, MatrixMultiplyOp op) {
   auto term = [&](unsigned side, int64_t index) {
     Value line = b.sliceAxis(b.cast(op->getOperand(side), b.getF32Type()), axes[side], index, 1);
     if (axes[side] != last - side)
-      line = b.transpose(line, join({axisRange(0, last - 1), last, last - 1}));
+      line = transposeMatrices(b, line);
     return b.broadcast(line, b.shape(op));
   };
   Value sum;

@@ -72,9 +72,8 @@ bool multiplyOneTerm(MatrixMultiplyOp op) {
       llvm::none_of(op->getOperands(), isConstantExpression))
     return false;
   Builder b(op.getLoc(), op);
-  Axes turned = join({axisRange(0, rankOf(op) - 2), rankOf(op) - 1, rankOf(op) - 2});
-  Value column = op.getTransposeLhs() ? b.transpose(op.getLhs(), turned) : op.getLhs();
-  Value row = op.getTransposeRhs() ? b.transpose(op.getRhs(), turned) : op.getRhs();
+  Value column = op.getTransposeLhs() ? transposeMatrices(b, op.getLhs()) : op.getLhs();
+  Value row = op.getTransposeRhs() ? transposeMatrices(b, op.getRhs()) : op.getRhs();
   op.replaceAllUsesWith(b.conform(b.mul(column, row), op));
   return true;
 }

@@ -17,6 +17,11 @@ void protectProducts(func::FuncOp function);
 /// Gives an operand a copy of its value, spelled so that TensorRT cannot see through it.
 void copyOpaquely(OpOperand &operand);
 
+inline Value transposeMatrices(Builder &b, Value x) {
+  int64_t last = rankOf(x) - 1;
+  return b.transpose(x, join({axisRange(0, last - 1), last, last - 1}));
+}
+
 inline int64_t countVaryingAxes(Value x) { return rankOf(x) - llvm::count(extentsOf(x), 1); }
 
 } // namespace mlir::trt

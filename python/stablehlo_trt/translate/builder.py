@@ -53,10 +53,11 @@ def build_engine(
     # An engine that needs no ranges would only grow with each profile.
     given = tuple(map(plain_profile, profiles)) or ((None,) * len(inputs),)
     ranges = given if any(map(needs_range, inputs)) else ()
-    tuned = not network.has_control_flow and _has_large_products(function)
+    tuned = ranges and not network.has_control_flow and _has_large_products(function)
+    fixed = tuple(map(fixed_at_opt, ranges)) if tuned else ()
     with collected_errors() as errors, contextlib.ExitStack() as display:
         try:
-            for bounds in (*ranges, *(map(fixed_at_opt, ranges) if tuned else ())):
+            for bounds in ranges + fixed:
                 profile = builder.create_optimization_profile()
                 set_ranges(profile, inputs, bounds)
                 config.add_optimization_profile(profile)
