@@ -158,19 +158,21 @@ def Legalize : ModulePass<"trt-legalize"> {
   let summary = "Expands the convenience ops, leaving one op for each layer";
   let description = [{
     Chains of transposes and reshapes become shuffles, broadcasts become slices,
-    and a result that is an argument or another result gets an identity. In a
-    function with a loop, in a branch, and with operands of mixed types, attention
-    becomes products and a softmax. What TensorRT-RTX 1.6 would compile wrongly is
-    spelled another way.
+    and a result that is an argument or another result gets an identity. What
+    TensorRT-RTX 1.6 would compile wrongly is spelled another way. That turns an
+    attention into products and a softmax if its keys are constant, and one that
+    is not `wide` also in a function with a loop, in a branch, and with operands
+    of mixed types.
   }];
 }
 
 def NameDimensions : ModulePass<"trt-name-dimensions"> {
   let summary = "Finds the dynamic dimensions of arguments that must be equal";
   let description = [{
-    Dimensions that meet in a pointwise op get one number in their arguments'
-    `trt.dimensions`, and so one name in the network. Otherwise TensorRT allows
-    for a broadcast at each such op, and its build time grows exponentially.
+    Dimensions that meet in a pointwise op or at an attention's mask get one
+    number in their arguments' `trt.dimensions`, and so one name in the network.
+    Otherwise TensorRT allows for a broadcast at each such op: its build time
+    grows exponentially, and it does not fuse the attention.
   }];
 }
 

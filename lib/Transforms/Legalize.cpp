@@ -33,52 +33,6 @@ void expandRMSNormalization(RMSNormalizationOp op) {
   op.erase();
 }
 
-/// The scores stay in f32, as in the fused kernel.
-void expandAttention(AttentionOp op) {
-  Builder b(op.getLoc(), op);
-  Type f32 = b.getF32Type();
-  auto forEachHead = [&](Value x) {
-    Shape shape = b.shape(x), grouped(shape);
-    grouped.insert(grouped.begin() + 2, extentsOf(op)[1] / extentsOf(x)[1]);
-    shape[1] = extentsOf(op)[1];
-    return grouped[2].is(1) ? x : b.reshape(b.broadcast(b.unsqueeze(x, 2), grouped), shape);
-  };
-  Value key = forEachHead(op.getKey()), value = forEachHead(op.getValue()), mask = op.getMask();
-  Value scores = b.create<MatrixMultiplyOp>(b.cast(op.getQuery(), f32), b.cast(key, f32), false, true,
-                                            Precision::NATIVE);
-  if (op.getCausal())
-    mask = b.less(b.iota(b.size(key, 2), 3, 4), b.add(b.iota(b.size(op.getQuery(), 2), 2, 4), 1));
-  if (mask)
-    scores = isBool(mask) ? b.select(mask, scores, -std::numeric_limits<double>::infinity())
-                          : b.add(scores, b.cast(mask, f32));
-  Value shares = b.cast(b.create<SoftmaxOp>(scores, 3), elementOf(op));
-  op.replaceAllUsesWith(
-      b.conform(b.create<MatrixMultiplyOp>(shares, value, false, false, Precision::WIDE), op));
-  op.erase();
-}
-
-bool hasWidenedOperand(AttentionOp op) {
-  auto isWidened = [](Value x) { return !elementOf(stripCasts(stripLayout(x))).isF32(); };
-  return elementOf(op).isF32() && llvm::any_of(op->getOperands().take_front(3), isWidened);
-}
-
-/// TensorRT-RTX 1.6 cannot build its attention layer inside control flow. It crashes on one beside a loop,
-/// and on one of f32 whose keys are widened.
-void expandComposites(func::FuncOp function) {
-  bool hasLoop = function
-                     .walk([](Operation *op) {
-                       return isa<WhileOp, ForOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
-                     })
-                     .wasInterrupted();
-  function.walk([&](Operation *op) {
-    if (auto norm = dyn_cast<RMSNormalizationOp>(op))
-      expandRMSNormalization(norm);
-    else if (auto attention = dyn_cast<AttentionOp>(op);
-             attention && (hasLoop || op->getParentOp() != function || hasWidenedOperand(attention)))
-      expandAttention(attention);
-  });
-}
-
 Value expandBroadcast(Builder &b, BroadcastOp op) {
   if (rankOf(op) == 0)
     return op.getInput();
@@ -163,7 +117,7 @@ struct Legalize : impl::LegalizeBase<Legalize> {
       if (!function.getBody().hasOneBlock() || function->hasAttr(xlaAttrName) ||
           !llvm::all_of(function.front().without_terminator(), isLayer))
         continue;
-      expandComposites(function);
+      function.walk(expandRMSNormalization);
       avoidMiscompiles(function);
       expandBackwards(function.front());
       IRRewriter rewriter(&getContext());

@@ -31,12 +31,20 @@ std::optional<unsigned> argumentDimensionOf(Value tensor, int64_t axis) {
 
 void nameDimensions(func::FuncOp function) {
   llvm::IntEqClasses equal(function.getNumArguments() * maxRank);
+  auto meet = [&](ArrayRef<std::pair<Value, int64_t>> dimensions) {
+    std::optional<unsigned> first;
+    for (auto [tensor, axis] : dimensions)
+      if (auto own = typeOf(tensor).isDynamicDim(axis) ? argumentDimensionOf(tensor, axis) : std::nullopt)
+        first = equal.join(first.value_or(*own), *own);
+  };
   function.walk([&](Operation *op) {
-    for (int64_t axis = 0; isa<ElementwiseOp, SelectOp>(op) && axis < rankOf(op->getResult(0)); ++axis) {
-      std::optional<unsigned> first;
-      for (Value operand : op->getOperands())
-        if (auto own = typeOf(operand).isDynamicDim(axis) ? argumentDimensionOf(operand, axis) : std::nullopt)
-          first = equal.join(first.value_or(*own), *own);
+    for (int64_t axis = 0; isa<ElementwiseOp, SelectOp>(op) && axis < rankOf(op->getResult(0)); ++axis)
+      meet(llvm::map_to_vector(op->getOperands(), [&](Value operand) { return std::pair(operand, axis); }));
+    if (auto attention = dyn_cast<AttentionOp>(op); attention && attention.getMask()) {
+      Value mask = attention.getMask();
+      meet({{mask, 0}, {attention.getQuery(), 0}});
+      meet({{mask, 2}, {attention.getQuery(), 2}});
+      meet({{mask, 3}, {attention.getKey(), 2}});
     }
   });
   for (BlockArgument argument : function.getArguments()) {

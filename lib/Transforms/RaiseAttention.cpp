@@ -68,7 +68,8 @@ public:
                     isCausalMask(masks[0].test, masks[0].isInverted, queryLabel, keyLabel);
     Value mask = isCausal ? Value() : buildMask(b, q, {batch, heads, rows, {keyLabel}});
 
-    Value attended = b.create<AttentionOp>(q, k, v, mask, isCausal, Precision::NATIVE);
+    Value attended =
+        b.create<AttentionOp>(q, k, v, mask, isCausal, element.isF32() ? Precision::NATIVE : Precision::WIDE);
     Axes labels = join({batch, heads, rows, widthLabel});
     return Labelled(b.reshape(attended, sizesOf(labels)), labels).arranged(b, result);
   }

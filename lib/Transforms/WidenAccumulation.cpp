@@ -14,9 +14,8 @@ struct WidenAccumulation : impl::WidenAccumulationBase<WidenAccumulation> {
   using Base::Base;
 
   template <typename Op> void meet(Op op) {
-    // Products of bf16, and fused attention, always accumulate in f32.
-    if (op.getPrecision() != Precision::NATIVE && elementOf(op).isF16() && !f16Accumulation &&
-        !std::is_same_v<Op, AttentionOp>)
+    // Products of bf16 always accumulate in f32.
+    if (op.getPrecision() != Precision::NATIVE && elementOf(op).isF16() && !f16Accumulation)
       computeInF32(op);
     if (op.getPrecision() == Precision::WIDE)
       op.setPrecision(Precision::NATIVE);
@@ -30,9 +29,8 @@ struct WidenAccumulation : impl::WidenAccumulationBase<WidenAccumulation> {
 
   void runOnOperation() override {
     getOperation().walk([&](Operation *op) {
-      TypeSwitch<Operation *>(op)
-          .Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp, ActivationOp>(
-              [&](auto typed) { meet(typed); });
+      TypeSwitch<Operation *>(op).Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, ActivationOp>(
+          [&](auto typed) { meet(typed); });
     });
   }
 };

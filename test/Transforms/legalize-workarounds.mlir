@@ -176,3 +176,23 @@ func.func @attention_with_widened_keys(%q: tensor<1x2x8x8xf32>, %h: tensor<1x2x8
   %y = trt.attention %q, %k, %q : tensor<1x2x8x8xf32>, tensor<1x2x8x8xf32>, tensor<1x2x8x8xf32> -> tensor<1x2x8x8xf32>
   return %y : tensor<1x2x8x8xf32>
 }
+
+// CHECK-LABEL: func.func @wide_attention_in_a_loop_with_shared_heads(
+// CHECK:         trt.attention causal {{.+}} precision wide : tensor<1x4x8x8xf16>, tensor<1x4x8x8xf16>, tensor<1x4x8x8xf16>
+func.func @wide_attention_in_a_loop_with_shared_heads(%x: tensor<1x4x8x8xf16>, %k: tensor<1x2x8x8xf16>, %n: tensor<i64>) -> tensor<1x4x8x8xf16> {
+  %y = trt.for %n carry (%x) over () : (tensor<i64>, tensor<1x4x8x8xf16>) -> tensor<1x4x8x8xf16> {
+  ^bb0(%q: tensor<1x4x8x8xf16>):
+    %next = trt.attention causal %q, %k, %k precision wide : tensor<1x4x8x8xf16>, tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16> -> tensor<1x4x8x8xf16>
+    trt.yield %next : tensor<1x4x8x8xf16>
+  }
+  return %y : tensor<1x4x8x8xf16>
+}
+
+// CHECK-LABEL: func.func @attention_to_constant_keys(
+// CHECK-NOT:     trt.attention
+// CHECK:         trt.softmax
+func.func @attention_to_constant_keys(%q: tensor<1x2x8x8xf16>) -> tensor<1x2x8x8xf16> {
+  %k = trt.constant dense_resource<keys> : tensor<1x2x8x8xf16>
+  %y = trt.attention %q, %k, %q precision wide : tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16>, tensor<1x2x8x8xf16> -> tensor<1x2x8x8xf16>
+  return %y : tensor<1x2x8x8xf16>
+}

@@ -1,7 +1,7 @@
 // RUN: stablehlo-trt-opt %s --trt-raise | filecheck %s
 
 // CHECK-LABEL: func.func @plain(
-// CHECK-NEXT:    %[[Y:.+]] = trt.attention %arg0, %arg1, %arg2 :
+// CHECK-NEXT:    %[[Y:.+]] = trt.attention %arg0, %arg1, %arg2 precision wide :
 // CHECK-NEXT:    return %[[Y]]
 func.func @plain(%q: tensor<1x2x4x8xf16>, %k: tensor<1x2x4x8xf16>, %v: tensor<1x2x4x8xf16>) -> tensor<1x2x4x8xf16> {
   %s = trt.matrix_multiply %q, %k transposed : tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16> -> tensor<1x2x4x4xf16>
@@ -12,7 +12,7 @@ func.func @plain(%q: tensor<1x2x4x8xf16>, %k: tensor<1x2x4x8xf16>, %v: tensor<1x
 
 // CHECK-LABEL: func.func @scaled(
 // CHECK:         %[[Q:.+]] = trt.elementwise prod %arg0,
-// CHECK-NEXT:    trt.attention %[[Q]], %arg1, %arg2 :
+// CHECK-NEXT:    trt.attention %[[Q]], %arg1, %arg2 precision wide :
 func.func @scaled(%q: tensor<1x2x4x8xf16>, %k: tensor<1x2x4x8xf16>, %v: tensor<1x2x4x8xf16>) -> tensor<1x2x4x8xf16> {
   %s = trt.matrix_multiply %q, %k transposed : tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16> -> tensor<1x2x4x4xf16>
   %scale = trt.constant dense<0.25> : tensor<1x1x1x1xf16>
@@ -23,7 +23,7 @@ func.func @scaled(%q: tensor<1x2x4x8xf16>, %k: tensor<1x2x4x8xf16>, %v: tensor<1
 }
 
 // CHECK-LABEL: func.func @causal(
-// CHECK-NEXT:    %[[Y:.+]] = trt.attention causal %arg0, %arg1, %arg2 :
+// CHECK-NEXT:    %[[Y:.+]] = trt.attention causal %arg0, %arg1, %arg2 precision wide :
 // CHECK-NEXT:    return %[[Y]]
 func.func @causal(%q: tensor<1x2x4x8xf16>, %k: tensor<1x2x4x8xf16>, %v: tensor<1x2x4x8xf16>) -> tensor<1x2x4x8xf16> {
   %s = trt.matrix_multiply %q, %k transposed : tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16> -> tensor<1x2x4x4xf16>

@@ -18,3 +18,14 @@ func.func @attention_takes_its_mask(%q: tensor<1x2x4x8xf16>, %mask: tensor<1x1x4
   %result = trt.attention %q, %q, %q mask %mask : tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16>, tensor<1x1x4x4xi1> -> tensor<1x2x4x8xf16>
   return %result : tensor<1x2x4x8xf16>
 }
+
+// CHECK-LABEL: network wide_attention_multiplies_in_f32
+// CHECK:         MATRIX_MULTIPLY{{.+}} op1=TRANSPOSE : FLOAT[1, 2, 4, 4]
+// CHECK:         SELECT(%input1, {{.+}} : HALF[1, 2, 4, 4]
+// CHECK-NEXT:    SOFTMAX
+// CHECK:         MATRIX_MULTIPLY{{.+}} op1=NONE : FLOAT[1, 2, 4, 8]
+// CHECK-NEXT:    %output0 = CAST{{.+}} : HALF[1, 2, 4, 8]
+func.func @wide_attention_multiplies_in_f32(%q: tensor<1x2x4x8xf16>, %mask: tensor<1x1x4x4xi1>) -> tensor<1x2x4x8xf16> {
+  %result = trt.attention %q, %q, %q mask %mask precision wide : tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16>, tensor<1x1x4x4xi1> -> tensor<1x2x4x8xf16>
+  return %result : tensor<1x2x4x8xf16>
+}

@@ -10,18 +10,6 @@
 namespace mlir::trt {
 namespace {
 
-/// TensorRT turns this many terms into slices and pointwise ops.
-constexpr int64_t mostUnrolledReduced = 6, mostUnrolledMultiplied = 4;
-
-bool hasFewTerms(Value x, ArrayRef<int64_t> axes, int64_t most) {
-  Axes extents = pick(extentsOf(x), axes);
-  return !isEmpty(x) && !ShapedType::isDynamicShape(extents) && ShapedType::getNumElements(extents) <= most;
-}
-
-bool isUnrolled(MatrixMultiplyOp op) {
-  return hasFewTerms(op.getLhs(), contractedAxesOf(op)[0], mostUnrolledMultiplied);
-}
-
 bool reduces(Operation *op) {
   if (auto product = dyn_cast<MatrixMultiplyOp>(op))
     return !isUnrolled(product) && llvm::is_contained(extentsOf(product).take_back(2), 1);

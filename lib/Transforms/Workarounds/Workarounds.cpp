@@ -27,6 +27,7 @@ void copyOpaquely(OpOperand &operand) {
 }
 
 void avoidMiscompiles(func::FuncOp function) {
+  protectAttention(function);
   spellOutBroadcasts(function);
   protectLoops(function);
   protectProducts(function);
@@ -34,6 +35,7 @@ void avoidMiscompiles(func::FuncOp function) {
     if (binary.getKind() == ElementwiseKind::SUB && !isFloat(binary))
       avoidDifferenceWithLowest(binary);
   });
+  limitInlining(function);
 }
 
 } // namespace mlir::trt

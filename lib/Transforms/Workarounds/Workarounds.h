@@ -10,12 +10,26 @@ namespace mlir::trt {
 /// Applies them all. Nothing that simplifies may run afterwards, since it would undo them.
 void avoidMiscompiles(func::FuncOp function);
 
+void protectAttention(func::FuncOp function);
 void spellOutBroadcasts(func::FuncOp function);
 void protectLoops(func::FuncOp function);
 void protectProducts(func::FuncOp function);
+void limitInlining(func::FuncOp function);
 
 /// Gives an operand a copy of its value, spelled so that TensorRT cannot see through it.
 void copyOpaquely(OpOperand &operand);
+
+/// TensorRT turns this many terms into slices and pointwise ops.
+constexpr int64_t mostUnrolledReduced = 6, mostUnrolledMultiplied = 4;
+
+inline bool hasFewTerms(Value x, ArrayRef<int64_t> axes, int64_t most) {
+  Axes extents = pick(extentsOf(x), axes);
+  return !isEmpty(x) && !ShapedType::isDynamicShape(extents) && ShapedType::getNumElements(extents) <= most;
+}
+
+inline bool isUnrolled(MatrixMultiplyOp op) {
+  return hasFewTerms(op.getLhs(), contractedAxesOf(op)[0], mostUnrolledMultiplied);
+}
 
 inline Value transposeMatrices(Builder &b, Value x) {
   int64_t last = rankOf(x) - 1;

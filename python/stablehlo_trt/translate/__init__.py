@@ -1,6 +1,7 @@
 """Turns `trt` ops into calls of TensorRT's builder. What there is to decide, passes have decided before."""
 
 from stablehlo_trt.translate import (  # noqa: F401 (importing a family registers its ops)
+    attention,
     constant,
     control_flow,
     convolution,

@@ -3,6 +3,8 @@
 import re
 import warnings
 
+import hypothesis
+import jax
 import numpy as np
 
 import stablehlo_trt as strt
@@ -58,7 +60,12 @@ def check(program, device, exported=None, must_build=True):
     options, executable = options_for(program, exported), None
     for sizes in program.sizes:
         inputs = program.inputs(sizes)
-        expected = program.run_on_xla(inputs)
+        try:
+            expected = program.run_on_xla(inputs)
+        except jax.errors.JaxRuntimeError as error:
+            # On the CPU, XLA lacks some products of bf16 with a result in f32.
+            hypothesis.assume("UNIMPLEMENTED" not in str(error))
+            raise
         try:
             with warnings.catch_warnings():
                 # An engine that TensorRT fails to build would otherwise run on XLA, unnoticed.

@@ -41,6 +41,18 @@ def attention(query, key, value, visible, bias):
     yield "additive", trt.attention(query.type, query, key, value, mask=bias)
 
 
+@case(attention_operands, [F16, BF16])
+def wide_attention(query, key, value, visible, bias):
+    key, value = (trt.concatenation(like(x, (2, 4, 9, 16)), [x, x], 1) for x in (key, value))
+    for label, options in (
+        ("plain", {}),
+        ("causal", {"causal": True}),
+        ("boolean", {"mask": visible}),
+        ("additive", {"mask": bias}),
+    ):
+        yield label, trt.attention(query.type, query, key, value, precision=trt.Precision.WIDE, **options)
+
+
 @case(lambda dtype: [Dynamic((random((3, 2, 5, 12)) / 2).astype(dtype))], [F16, BF16])
 def attention_of_dynamic_batch(x):
     yield "causal", trt.attention(x.type, x, x, x, causal=True)

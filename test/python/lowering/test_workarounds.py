@@ -197,3 +197,74 @@ def test_the_largest_float_in_an_exact_product(agrees):
     x, y = random((8, 16)), random((16, 8)) / 8
     x[:, 0], y[0, :4] = np.finfo(F32).max, 0
     agrees(jnp.matmul, x, y)
+
+
+def attend(q, k, v):
+    return jnp.einsum("bhts,bshd->bthd", jax.nn.softmax(jnp.einsum("bthd,bshd->bhts", q, k) / 4), v)
+
+
+@pytest.mark.parametrize("symbols", [None, ("_, n, ...", "...")], ids=["static", "dynamic"])
+@pytest.mark.parametrize("source", ["given", "computed", "scanned", "carried"])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_attention_to_constant_keys(agrees, dtype, source, symbols):
+    keys = random((2, 2, 24, 4, 16), dtype, 1)
+
+    def computed(q, v):
+        k = jnp.asarray(keys[0])
+        for _ in range(8):
+            k = jnp.maximum(k, -k * 2) / 2 - 0.5
+        return attend(q, k, v)
+
+    function = {
+        "given": lambda q, v: attend(q, keys[0], v),
+        "computed": computed,
+        "scanned": lambda q, v: lax.scan(lambda q, k: (attend(q, k, v), None), q, keys)[0],
+        "carried": lambda q, v: lax.fori_loop(0, 2, lambda _, x: (attend(*x, v), -x[1]), (q, keys[0]))[0],
+    }[source]
+    arrays = random((2, 8, 4, 16), dtype), random((2, 24, 4, 16), dtype, 2)
+    agrees(function, *arrays, symbols=symbols, tolerance=0.06 if dtype == BF16 else 0.01)
+
+
+@pytest.mark.parametrize("operand", range(3), ids=list("qkv"))
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_attention_keeps_nan(agrees, dtype, operand):
+    arrays = [random((2, 24, 4, 16), dtype, seed) for seed in range(3)]
+    arrays[operand][1, 3, 2, 5] = np.nan
+    agrees(attend, *arrays, tolerance=0.06 if dtype == BF16 else 0.01)
+
+
+def test_attention_sums_f16_in_f32(device):
+    q, k = np.zeros((1, 16, 1, 64), F16), np.zeros((1, 4096, 1, 64), F16)
+    v = np.full(k.shape, 100.5, F16)
+    (mean,) = strt.compile(jax.jit(attend).lower(q, k, v), device=device, fallback=False)(q, k, v)
+    np.testing.assert_array_equal(mean, 100.5)
+
+
+def balance(x):
+    x = x / x.sum(0, keepdims=True)
+    return x / x.sum(1, keepdims=True)
+
+
+STEPS_THAT_MULTIPLY_READS = {
+    "sums": balance,
+    "softmaxes": lambda x: jax.nn.softmax(jax.nn.softmax(x, 0) * 3, 1) * 3,
+    "products": lambda x: jnp.sin(jnp.dot(x, x, precision="highest") / 4),
+    "slices": lambda x: jnp.sin(x + x[::-1] / 2 + x[:, ::-1] / 4),
+    "gathers": lambda x: jnp.sin(x + x[jnp.array([2, 0, 3, 1])] / 2 + x[:, jnp.array([1, 3, 0, 2])] / 4),
+    "sorts": lambda x: jnp.sort(x, 0).T,
+    "booleans": lambda x: jnp.where((x > 1) ^ (x > 1).all(0) ^ (x < 1).any(1, keepdims=True), x, 2 - x),
+}
+
+
+@pytest.mark.parametrize("loop", [False, True], ids=["chain", "loop"])
+@pytest.mark.parametrize("name", STEPS_THAT_MULTIPLY_READS)
+def test_kernels_do_not_grow_exponentially(agrees, name, loop):
+    step = STEPS_THAT_MULTIPLY_READS[name]
+
+    def function(x):
+        return lax.fori_loop(0, 6, lambda _, x: step(x), x, unroll=not loop)
+
+    x = np.random.default_rng(0).uniform(0.5, 1.5, (4, 4)).astype(F32)
+    agrees(function, x, tolerance=1e-4)
+    (engine,) = strt.compile(jax.jit(function).lower(x), device="cpu", cache=False).engines
+    assert len(engine.plan) < 8 << 20

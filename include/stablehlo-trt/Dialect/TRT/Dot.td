@@ -34,7 +34,9 @@ def TRT_AttentionOp : TRT_InferredOp<"attention", [AllElementTypesMatch<["query"
     share a key head. The query is already scaled. A boolean mask says which keys
     a query sees, and must leave each query one; a float mask is added to the
     scores. With `causal`, query `i` sees the keys up to `i`. Becomes an
-    `IAttention`.
+    `IAttention`, which for f16 sums in f16 and may lose NaN. With `wide` precision
+    it becomes two products and a softmax, which TensorRT fuses into the same
+    kernel with f32 sums; `trt-legalize` first repeats the shared heads.
 
         %attended = trt.attention causal %q, %q, %q : tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16>, tensor<1x2x4x8xf16> -> tensor<1x2x4x8xf16>
   }];

@@ -1,0 +1,143 @@
+// The workaround for kernels that grow exponentially: see Workarounds.h.
+//
+// A fused kernel holds a copy of all that computes a tensor for each index at which it reads that tensor. So
+// three rounds of x / sum(x) on a 4 × 4 matrix are megabytes of CUDA source, and the engine never loads.
+
+#include "Workarounds.h"
+
+namespace mlir::trt {
+namespace {
+
+/// A tensor is stored if a kernel would read it more often than a 3 × 3 window does, and would hold more than
+/// `mostOps` for it.
+constexpr int64_t mostFreeReads = 9, mostOps = 1024;
+
+bool keepsIndex(Operation *op) {
+  return isa<ElementwiseOp, UnaryOp, ActivationOp, SelectOp, CastOp, IdentityOp, ReshapeOp, BroadcastOp>(op);
+}
+
+/// At how many indices `op` reads each operand for one element of its result, or 0 if it starts a kernel.
+int64_t readsPerElement(Operation *op) {
+  auto terms = [](Value x, ArrayRef<int64_t> axes) {
+    return hasFewTerms(x, axes, mostUnrolledReduced) ? ShapedType::getNumElements(pick(extentsOf(x), axes))
+                                                     : 0;
+  };
+  // Each term of the second reduction holds all of the first.
+  auto twice = [](int64_t count) { return count == 0 ? 0 : (count + 1) * (count + 1); };
+  return TypeSwitch<Operation *, int64_t>(op)
+      .Case([&](ReduceOp reduce) { return terms(reduce.getInput(), reduce.getAxes()); })
+      .Case([&](SoftmaxOp softmax) { return twice(terms(softmax, softmax.getAxisAttr().getInt())); })
+      .Case([&](NormalizationOp norm) {
+        return twice(terms(norm, axisRange(norm.getAxisAttr().getInt(), rankOf(norm))));
+      })
+      .Case([](MatrixMultiplyOp product) {
+        return isUnrolled(product) ? extentsOf(product.getLhs())[contractedAxesOf(product)[0]] : 0;
+      })
+      .Case<TransposeOp, SliceOp, GatherOp, ConcatenationOp>([](auto op) { return countVaryingAxes(op) > 0; })
+      .Default(keepsIndex);
+}
+
+/// The indices at which one kernel reads a tensor, each named by the way that leads to it.
+struct Reads {
+  Operation *kernel = nullptr;
+  llvm::SmallDenseSet<uint64_t> ways;
+
+  /// Of two kernels, only the one that reads more is followed.
+  void add(Reads other) {
+    if (other.kernel == kernel)
+      ways.insert_range(other.ways);
+    else if (other.ways.size() > ways.size())
+      *this = std::move(other);
+  }
+};
+
+/// TensorRT fuses nothing across a scatter, even one that writes a tensor over itself.
+Value store(Builder &b, Value x) {
+  Value row = b.reshape(x, {1, product(b.shape(x))});
+  Value written = b.create<ScatterOp>(row, b.scalar(b.getI32Type(), 0, 2), row);
+  return b.conform(b.reshape(written, b.shape(x)), x);
+}
+
+bool canBeStored(Value x) { return !isEmpty(x) && !elementOf(x).isInteger(8) && !isKnownFromShapes(x); }
+
+class Inlining {
+public:
+  /// Counts, up to a limit, the ops that one read of each tensor puts into a kernel.
+  void weigh(Operation *op) {
+    int64_t reads = readsPerElement(op), weight = 1;
+    if (reads == 0 || isConstantExpression(op->getResult(0)))
+      return;
+    for (Value operand : op->getOperands())
+      weight += std::max<int64_t>(weights.lookup(operand), 1);
+    weights[op->getResult(0)] = std::min(reads * weight, mostOps / mostFreeReads);
+  }
+
+  /// Must see the users of a tensor before the op that computes it.
+  void limit(Operation *op) {
+    int64_t count = readsPerElement(op);
+    Reads own;
+    if (count > 0) {
+      Value x = op->getResult(0);
+      own = std::move(reads[x]);
+      auto copies = static_cast<int64_t>(own.ways.size());
+      if (copies > mostFreeReads && copies * weights.lookup(x) > mostOps && canBeStored(x)) {
+        toStore.insert(x);
+        own = {op, {0}};
+      }
+    }
+    for (OpOperand &operand : op->getOpOperands())
+      reads[operand.get()].add(count == 0 ? Reads{op, {0}} : follow(own, operand, count));
+  }
+
+  /// TensorRT unrolls a counted loop up to 15 times, and each iteration multiplies the reads.
+  void limitUnrolled(ForOp loop) {
+    Block &body = loop.getBody().front();
+    for (size_t position = 0; position < loop.getInits().size(); ++position) {
+      Value next = body.getTerminator()->getOperand(position);
+      bool grows = reads[body.getArgument(position)].ways.size() > 1 && countVaryingAxes(next) > 0;
+      if (grows && weights.contains(next) && canBeStored(next))
+        toStore.insert(next);
+    }
+  }
+
+  SetVector<Value> toStore;
+
+private:
+  static Reads follow(const Reads &own, OpOperand &operand, int64_t count) {
+    if (keepsIndex(operand.getOwner()))
+      return own;
+    Reads result{own.kernel, {}};
+    for (uint64_t way : own.ways)
+      // More than `mostOps` decide nothing.
+      for (int64_t term = 0; term < count && result.ways.size() <= mostOps; ++term)
+        result.ways.insert(llvm::hash_combine(way, &operand, term) >> 1);
+    return result;
+  }
+
+  DenseMap<Value, int64_t> weights;
+  DenseMap<Value, Reads> reads;
+};
+
+} // namespace
+
+void limitInlining(func::FuncOp function) {
+  SmallVector<Operation *> ops;
+  function.getBody().walk([&](Operation *op) { ops.push_back(op); });
+  Inlining inlining;
+  for (Operation *op : ops)
+    inlining.weigh(op);
+  for (Operation *op : llvm::reverse(ops))
+    inlining.limit(op);
+  function.walk([&](ForOp loop) { inlining.limitUnrolled(loop); });
+  for (Value x : inlining.toStore) {
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(x.getUses()));
+    Builder b(x.getLoc(), x.getContext());
+    b.setInsertionPointAfterValue(x);
+    Value stored = store(b, x);
+    for (OpOperand *use : uses)
+      if (!isa<DimOp>(use->getOwner()))
+        use->set(stored);
+  }
+}
+
+} // namespace mlir::trt
