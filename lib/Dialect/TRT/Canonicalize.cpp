@@ -119,21 +119,27 @@ bool haveOneSize(Value x, Value y, int64_t axis) {
   return first.value == second.value && first.axis == second.axis;
 }
 
+/// A loop might not end where its branch is not taken.
+void runOnlyIf(Value condition, bool truth, WhileOp loop, PatternRewriter &rewriter) {
+  Operation *yield = loop.getCondition().front().getTerminator();
+  Builder b(yield, rewriter);
+  Value goesOn = b.both(yield->getOperand(0), truth ? condition : b.negate(condition));
+  rewriter.modifyOpInPlace(yield, [&] { yield->setOperand(0, goesOn); });
+}
+
 /// A conditional of dynamic shape -> both branches and a select. TensorRT-RTX 1.6 may read the result of the
 /// branch not taken out of bounds, and fails to build one such conditional inside another.
 LogicalResult flattenDynamicConditional(IfOp op, PatternRewriter &rewriter) {
   if (llvm::all_of(op.getResults(), [](Value result) { return typeOf(result).hasStaticShape(); }))
     return failure();
   Block &onTrue = op.getOnTrue().front(), &onFalse = op.getOnFalse().front();
-  // A loop might not end where its branch is not taken.
-  if (op->walk([](WhileOp) { return WalkResult::interrupt(); }).wasInterrupted())
-    return failure();
   Values yes(onTrue.getTerminator()->getOperands()), no(onFalse.getTerminator()->getOperands());
   for (auto [x, y] : llvm::zip_equal(yes, no))
     for (int64_t axis = 0; axis < rankOf(x); ++axis)
       if (typeOf(x).isDynamicDim(axis) && !haveOneSize(x, y, axis))
         return failure();
   for (Block *branch : {&onTrue, &onFalse}) {
+    branch->walk([&](WhileOp loop) { runOnlyIf(op.getCondition(), branch == &onTrue, loop, rewriter); });
     rewriter.eraseOp(branch->getTerminator());
     rewriter.inlineBlockBefore(branch, op);
   }

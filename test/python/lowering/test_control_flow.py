@@ -125,6 +125,19 @@ def test_a_switch_of_dynamic_shape(agrees, index):
     agrees(choose, random((5,)), np.array(index, I32), symbols=("n", ""))
 
 
+@pytest.mark.parametrize("first", [1, 0, -1])
+def test_a_loop_that_would_not_end_in_the_branch_not_taken(agrees, first):
+    def grow(x, factor):
+        return lax.while_loop(lambda y: y[0] < 100, lambda y: y * factor, x)
+
+    def choose(x):
+        return lax.switch(
+            jnp.sign(x[0]).astype(I32) + 1, [lambda: grow(-x, 3), lambda: x, lambda: grow(x, 2)]
+        )
+
+    agrees(choose, np.array([first, 2, 3, 4, 5], np.float32), symbols=("n",))
+
+
 def test_a_loop_leaves_what_it_starts_from_alone(agrees):
     def function(x, count):
         y = jnp.sin(x)
