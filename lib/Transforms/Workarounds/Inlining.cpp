@@ -4,6 +4,7 @@
 // three rounds of x / sum(x) on a 4 × 4 matrix are megabytes of CUDA source, and the engine never loads.
 
 #include "Workarounds.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::trt {
 namespace {
@@ -33,14 +34,17 @@ int64_t readsPerElement(Operation *op) {
       .Case([](MatrixMultiplyOp product) {
         return isUnrolled(product) ? extentsOf(product.getLhs())[contractedAxesOf(product)[0]] : 0;
       })
-      .Case<TransposeOp, SliceOp, GatherOp, ConcatenationOp>([](auto op) { return countVaryingAxes(op) > 0; })
+      .Case<TransposeOp, SliceOp, GatherOp, ConcatenationOp>([](auto) { return 1; })
       .Default(keepsIndex);
 }
 
-/// The indices at which one kernel reads a tensor, each named by the way that leads to it.
+/// The parts of concatenations that a read lies in, which share no code, and the ops that moved its index.
+using Way = std::pair<uint32_t, uint32_t>;
+
+/// Where one kernel reads a tensor.
 struct Reads {
   Operation *kernel = nullptr;
-  llvm::SmallDenseSet<uint64_t> ways;
+  llvm::SmallDenseSet<Way> ways;
 
   /// Of two kernels, only the one that reads more is followed.
   void add(Reads other) {
@@ -82,11 +86,11 @@ public:
       auto copies = static_cast<int64_t>(own.ways.size());
       if (copies > mostFreeReads && copies * weights.lookup(x) > mostOps && canBeStored(x)) {
         toStore.insert(x);
-        own = {op, {0}};
+        own = {op, {Way()}};
       }
     }
     for (OpOperand &operand : op->getOpOperands())
-      reads[operand.get()].add(count == 0 ? Reads{op, {0}} : follow(own, operand, count));
+      reads[operand.get()].add(count == 0 ? Reads{op, {Way()}} : follow(own, operand, count));
   }
 
   /// TensorRT unrolls a counted loop up to 15 times, and each iteration multiplies the reads.
@@ -103,19 +107,28 @@ public:
   SetVector<Value> toStore;
 
 private:
-  static Reads follow(const Reads &own, OpOperand &operand, int64_t count) {
-    if (keepsIndex(operand.getOwner()))
+  Reads follow(const Reads &own, OpOperand &operand, int64_t count) {
+    Operation *op = operand.getOwner();
+    if (keepsIndex(op))
       return own;
+    bool takesOneElement = isa<SliceOp, GatherOp>(op) && countVaryingAxes(op->getResult(0)) == 0;
     Reads result{own.kernel, {}};
-    for (uint64_t way : own.ways)
+    for (auto [part, index] : own.ways)
       // More than `mostOps` decide nothing.
-      for (int64_t term = 0; term < count && result.ways.size() <= mostOps; ++term)
-        result.ways.insert(llvm::hash_combine(way, &operand, term) >> 1);
+      for (int64_t term = 0; term < count && result.ways.size() <= mostOps; ++term) {
+        auto step = [&](uint32_t from) {
+          return numbers.try_emplace({from, &operand, term}, numbers.size() + 1).first->second;
+        };
+        result.ways.insert(isa<ConcatenationOp>(op) ? Way(step(part), index)
+                                                    : Way(part, takesOneElement ? 0 : step(index)));
+      }
     return result;
   }
 
   DenseMap<Value, int64_t> weights;
   DenseMap<Value, Reads> reads;
+  /// A number for each way, from that of the way before it and the step taken.
+  DenseMap<std::tuple<uint32_t, OpOperand *, int64_t>, uint32_t> numbers;
 };
 
 } // namespace

@@ -251,6 +251,7 @@ STEPS_THAT_MULTIPLY_READS = {
     "products": lambda x: jnp.sin(jnp.dot(x, x, precision="highest") / 4),
     "slices": lambda x: jnp.sin(x + x[::-1] / 2 + x[:, ::-1] / 4),
     "gathers": lambda x: jnp.sin(x + x[jnp.array([2, 0, 3, 1])] / 2 + x[:, jnp.array([1, 3, 0, 2])] / 4),
+    "elements": lambda x: jnp.stack([jnp.sin(x[i, i] + x[3 - i, 0] / 2) for i in range(4)]) + x / 2,
     "sorts": lambda x: jnp.sort(x, 0).T,
     "booleans": lambda x: jnp.where((x > 1) ^ (x > 1).all(0) ^ (x < 1).any(1, keepdims=True), x, 2 - x),
 }
