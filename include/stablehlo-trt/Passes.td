@@ -50,9 +50,9 @@ def Finalize : ModulePass<"trt-finalize"> {
   let summary = "Adds guards and leaves one op for each layer";
   let description = [{
     The last pipeline before translation: `trt-merge-products`,
-    `trt-rewrite-convolutions`, `trt-guard-nans`, `trt-split-products`,
-    `trt-name-dimensions`, `trt-legalize`, `trt-widen-accumulation` and
-    `trt-mark-precomputed`, with clean-ups.
+    `trt-rewrite-convolutions`, `trt-join-products`, `trt-guard-nans`,
+    `trt-split-products`, `trt-name-dimensions`, `trt-legalize`,
+    `trt-widen-accumulation` and `trt-mark-precomputed`, with clean-ups.
   }];
   let options = [
     Option<"assumeFinite", "assume-finite", "bool", "false", "Adds no NaN guards">,
@@ -123,6 +123,16 @@ def MergeProducts : ModulePass<"trt-merge-products"> {
     heads of one width as an attention's query, key and value are, become one
     product, one bias and slices of the heads. That saves two kernels in each
     layer. TensorRT merges other products by itself.
+  }];
+}
+
+def JoinProducts : ModulePass<"trt-join-products"> {
+  let summary = "Turns a sum of two products into one";
+  let description = [{
+    `x v + y w` with constant 16-bit weights becomes `[x y] [v; w]`, and the two
+    biases become one. A residual block with a projected shortcut has this form.
+    It needs static shapes, and is done only where the columns to be copied are no
+    more than those of the result that is no longer stored.
   }];
 }
 

@@ -75,9 +75,12 @@ Value poolByComparing(Builder &b, PoolingOp op) {
   if (window.numTaps() > 9 || ShapedType::isDynamicShape(window.places) || !mayBeNan(op.getInput()))
     return {};
   Axes layout = channelsLast(rankOf(op));
+  // A transpose that only slices read is a copy of its own. Ahead of an activation, it is fused with them.
+  auto activation = op.getInput().hasOneUse() ? op.getInput().getDefiningOp<ActivationOp>() : nullptr;
+  Value image = activation ? b.remake(activation, b.transpose(activation.getInput(), layout))
+                           : b.transpose(op.getInput(), layout);
   Value largest;
-  for (Value tap :
-       window.taps(b, b.transpose(op.getInput(), layout), -std::numeric_limits<double>::infinity()))
+  for (Value tap : window.taps(b, image, -std::numeric_limits<double>::infinity()))
     largest = largest ? b.select(b.either(b.greater(tap, largest), b.isNan(tap)), tap, largest) : tap;
   return b.conform(b.transpose(largest, sortingOrder(layout)), op);
 }

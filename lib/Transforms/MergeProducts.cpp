@@ -52,13 +52,6 @@ struct Projection {
   int64_t headWidth = 0;
 };
 
-bool hasPlainWeights(MatrixMultiplyOp op) {
-  Value weights = op.getRhs();
-  return isConstantExpression(weights) && !isConstantExpression(op.getLhs()) && !isEmpty(op) &&
-         rankOf(op) < maxRank && typeOf(weights).hasStaticShape() &&
-         allEqual(extentsOf(weights).drop_back(2), 1) && !stripCasts(weights).getDefiningOp<DequantizeOp>();
-}
-
 /// Moves the ops that compute `constant` in front of `before`, where they are not already.
 void hoist(Value constant, Operation *before) {
   Operation *op = constant.getDefiningOp();

@@ -34,6 +34,7 @@ void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createMergeProducts());
   passes.addPass(createRewriteConvolutions({options.f16Accumulation}));
   passes.addPass(createSinkLayout());
+  passes.addPass(createJoinProducts());
   passes.addPass(createGuardNans({options.assumeFinite}));
   passes.addPass(createSplitProducts());
   cleanUp(passes);

@@ -60,6 +60,13 @@ Value stripLayout(Value value) {
 
 DequantizeOp dequantizationOf(Value value) { return stripLayout(value).getDefiningOp<DequantizeOp>(); }
 
+bool hasPlainWeights(MatrixMultiplyOp op) {
+  Value weights = op.getRhs();
+  return isConstantExpression(weights) && !isConstantExpression(op.getLhs()) && !isEmpty(op) &&
+         rankOf(op) < maxRank && typeOf(weights).hasStaticShape() &&
+         allEqual(extentsOf(weights).drop_back(2), 1) && !stripCasts(weights).getDefiningOp<DequantizeOp>();
+}
+
 void computeInF32(Operation *op) {
   Builder b(op->getLoc(), op);
   for (OpOperand &operand : op->getOpOperands())

@@ -36,6 +36,14 @@ inline std::array<int64_t, 2> contractedAxesOf(MatrixMultiplyOp op) {
   return {last - op.getTransposeLhs(), last - !op.getTransposeRhs()};
 }
 
+inline Value transposeMatrices(Builder &b, Value x) {
+  int64_t last = rankOf(x) - 1;
+  return b.transpose(x, join({axisRange(0, last - 1), last, last - 1}));
+}
+
+/// Whether a product applies one constant matrix, which is not quantized, to what is not constant.
+bool hasPlainWeights(MatrixMultiplyOp op);
+
 /// The dequantization behind `value`, reshapes and transposes aside, or null.
 DequantizeOp dequantizationOf(Value value);
 

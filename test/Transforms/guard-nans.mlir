@@ -54,6 +54,16 @@ func.func @small_window(%x: tensor<1x2x4x4xf32>) -> tensor<1x2x2x2xf32> {
   return %y : tensor<1x2x2x2xf32>
 }
 
+// CHECK-LABEL: func.func @small_window_after_an_activation(
+// CHECK:         %[[PIXELS:.+]] = trt.transpose %arg0 permutation [0, 2, 3, 1]
+// CHECK-NEXT:    %[[ACTIVE:.+]] = trt.activation relu %[[PIXELS]]
+// CHECK-COUNT-4:  trt.slice %[[ACTIVE]]
+func.func @small_window_after_an_activation(%x: tensor<1x2x4x4xf32>) -> tensor<1x2x2x2xf32> {
+  %active = trt.activation relu %x : tensor<1x2x4x4xf32> -> tensor<1x2x4x4xf32>
+  %y = trt.pooling max %active window [2, 2] stride [2, 2] pre [0, 0] post [0, 0] keep_nan : tensor<1x2x4x4xf32> -> tensor<1x2x2x2xf32>
+  return %y : tensor<1x2x2x2xf32>
+}
+
 // CHECK-LABEL: func.func @large_window(
 // CHECK:         trt.pooling max %arg0
 // CHECK:         trt.unary isnan %arg0

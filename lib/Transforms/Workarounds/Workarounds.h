@@ -31,11 +31,6 @@ inline bool isUnrolled(MatrixMultiplyOp op) {
   return hasFewTerms(op.getLhs(), contractedAxesOf(op)[0], mostUnrolledMultiplied);
 }
 
-inline Value transposeMatrices(Builder &b, Value x) {
-  int64_t last = rankOf(x) - 1;
-  return b.transpose(x, join({axisRange(0, last - 1), last, last - 1}));
-}
-
 inline int64_t countVaryingAxes(Value x) { return rankOf(x) - llvm::count(extentsOf(x), 1); }
 
 } // namespace mlir::trt

@@ -183,6 +183,16 @@ def convolutional_layers(b):
         x = _epilogue(b, b.add(convolve, x, kernel, rounds=True), 3)
 
 
+def sum_of_products(b):
+    dtype, rows, width = b.dtype("f"), [b.size() for _ in range(b.integer(1, 2))], b.choice([16, 24, 7])
+    terms = []
+    for count in b.integers(b.integer(2, 3), 1, 9):
+        x = b.fresh([*_nearly(b, rows, [1]), count], dtype, _nearly(b, data.tame, data.with_nans))
+        y = b.add(jnp.matmul, x, _parameter(b, [count, width], dtype), rounds=True)
+        terms.append(b.add(jnp.add, y, _parameter(b, [width], dtype), rounds=True) if b.chance() else y)
+    b.add(lambda first, *others: sum(others, first), *terms, rounds=True)
+
+
 def attention(b):
     dtype, batch, length, groups = b.dtype("f"), b.size(), b.size(), b.integer(1, 2)
     keys, size, heads = b.choice([length, b.size()]), b.choice([8, 16, 3]), groups * b.integer(1, 2)
@@ -228,3 +238,4 @@ def resize(b):
 
 FAMILIES = [layouts, layouts, activation, spelled_activation, softmax, normalization, normalization, folding]
 FAMILIES += [folding, attention, attention, resize, product_of_functions, own_parts, convolutional_layers]
+FAMILIES += [sum_of_products]

@@ -61,13 +61,30 @@ def test_merged_projections(agrees, symbols):
     agrees(function, random((3, 5, 8)), symbols=symbols)
 
 
+@pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
+def test_joined_products(agrees, dtype):
+    first, second = (jnp.asarray(random((3, 3, 8, 32), seed=seed) / 8, dtype) for seed in (1, 2))
+
+    def function(x, y):
+        shortcut = convolve(x, second[:1, :1], (2, 2)) + second[1, 1, 1]
+        return {
+            "shortcut": jnp.maximum(convolve(y, first[:1, :1]) + first[1, 1, 1] + shortcut, 0),
+            "windows": convolve(x, first, (2, 2)) + convolve(y, second[1:2, 1:2]),
+            "odd terms": jnp.exp(y[0, 0, :, :5] / 4) @ first[2, 2, :5] + jnp.cos(y[1, 0]) @ second[2, 2],
+        }
+
+    x, y = random((2, 6, 8, 8), dtype), random((2, 3, 4, 8), dtype, 1)
+    x[1, 0, 0, 0] = y[0, 2, 1, 3] = np.nan
+    agrees(function, x, y, tolerance=0.04 if dtype == BF16 else 0.005)
+
+
 @pytest.mark.parametrize("dtype", [F32, F16], ids=str)
 @pytest.mark.parametrize("window", [2, 3, 4])
 def test_max_pooling_keeps_nan(agrees, window, dtype):
     def pool(x):
         return lax.reduce_window(x, -jnp.inf, lax.max, (1, window, window, 1), (1, 2, 2, 1), "SAME")
 
-    agrees(pool, with_edges((2, 9, 8, 8), dtype), tolerance=0)
+    agrees(lambda x: (pool(x), pool(jnp.maximum(-x, 0))), with_edges((2, 9, 8, 8), dtype), tolerance=0)
 
 
 def test_exact_products_keep_every_bit_and_infinity(agrees):
