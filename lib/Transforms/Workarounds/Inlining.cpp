@@ -17,27 +17,6 @@ bool keepsIndex(Operation *op) {
   return isa<ElementwiseOp, UnaryOp, ActivationOp, SelectOp, CastOp, IdentityOp, ReshapeOp, BroadcastOp>(op);
 }
 
-/// At how many indices `op` reads each operand for one element of its result, or 0 if it starts a kernel.
-int64_t readsPerElement(Operation *op) {
-  auto terms = [](Value x, ArrayRef<int64_t> axes) {
-    return hasFewTerms(x, axes, mostUnrolledReduced) ? ShapedType::getNumElements(pick(extentsOf(x), axes))
-                                                     : 0;
-  };
-  // Each term of the second reduction holds all of the first.
-  auto twice = [](int64_t count) { return count == 0 ? 0 : (count + 1) * (count + 1); };
-  return TypeSwitch<Operation *, int64_t>(op)
-      .Case([&](ReduceOp reduce) { return terms(reduce.getInput(), reduce.getAxes()); })
-      .Case([&](SoftmaxOp softmax) { return twice(terms(softmax, softmax.getAxisAttr().getInt())); })
-      .Case([&](NormalizationOp norm) {
-        return twice(terms(norm, axisRange(norm.getAxisAttr().getInt(), rankOf(norm))));
-      })
-      .Case([](MatrixMultiplyOp product) {
-        return isUnrolled(product) ? extentsOf(product.getLhs())[contractedAxesOf(product)[0]] : 0;
-      })
-      .Case<TransposeOp, SliceOp, GatherOp, ConcatenationOp>([](auto) { return 1; })
-      .Default(keepsIndex);
-}
-
 /// The parts of concatenations that a read lies in, which share no code, and the ops that moved its index.
 using Way = std::pair<uint32_t, uint32_t>;
 
@@ -54,15 +33,6 @@ struct Reads {
       *this = std::move(other);
   }
 };
-
-/// TensorRT fuses nothing across a scatter, even one that writes a tensor over itself.
-Value store(Builder &b, Value x) {
-  Value row = b.reshape(x, {1, product(b.shape(x))});
-  Value written = b.create<ScatterOp>(row, b.scalar(b.getI32Type(), 0, 2), row);
-  return b.conform(b.reshape(written, b.shape(x)), x);
-}
-
-bool canBeStored(Value x) { return !isEmpty(x) && !elementOf(x).isInteger(8) && !isKnownFromShapes(x); }
 
 class Inlining {
 public:
@@ -133,6 +103,26 @@ private:
 
 } // namespace
 
+int64_t readsPerElement(Operation *op) {
+  auto terms = [](Value x, ArrayRef<int64_t> axes) {
+    return hasFewTerms(x, axes, mostUnrolledReduced) ? ShapedType::getNumElements(pick(extentsOf(x), axes))
+                                                     : 0;
+  };
+  // Each term of the second reduction holds all of the first.
+  auto twice = [](int64_t count) { return count == 0 ? 0 : (count + 1) * (count + 1); };
+  return TypeSwitch<Operation *, int64_t>(op)
+      .Case([&](ReduceOp reduce) { return terms(reduce.getInput(), reduce.getAxes()); })
+      .Case([&](SoftmaxOp softmax) { return twice(terms(softmax, softmax.getAxisAttr().getInt())); })
+      .Case([&](NormalizationOp norm) {
+        return twice(terms(norm, axisRange(norm.getAxisAttr().getInt(), rankOf(norm))));
+      })
+      .Case([](MatrixMultiplyOp product) {
+        return isUnrolled(product) ? extentsOf(product.getLhs())[contractedAxesOf(product)[0]] : 0;
+      })
+      .Case<TransposeOp, SliceOp, GatherOp, ConcatenationOp>([](auto) { return 1; })
+      .Default(keepsIndex);
+}
+
 void limitInlining(func::FuncOp function) {
   SmallVector<Operation *> ops;
   function.getBody().walk([&](Operation *op) { ops.push_back(op); });
@@ -142,15 +132,7 @@ void limitInlining(func::FuncOp function) {
   for (Operation *op : llvm::reverse(ops))
     inlining.limit(op);
   function.walk([&](ForOp loop) { inlining.limitUnrolled(loop); });
-  for (Value x : inlining.toStore) {
-    SmallVector<OpOperand *> uses(llvm::make_pointer_range(x.getUses()));
-    Builder b(x.getLoc(), x.getContext());
-    b.setInsertionPointAfterValue(x);
-    Value stored = store(b, x);
-    for (OpOperand *use : uses)
-      if (!isa<DimOp>(use->getOwner()))
-        use->set(stored);
-  }
+  llvm::for_each(inlining.toStore, store);
 }
 
 } // namespace mlir::trt

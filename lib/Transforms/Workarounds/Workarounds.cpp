@@ -26,6 +26,19 @@ void copyOpaquely(OpOperand &operand) {
     operand.set(isBool(x) ? b.equal(b.cast(x, b.getI32Type()), 1) : b.select(b.equal(x, 1), 1, x));
 }
 
+// TensorRT fuses nothing across a scatter, even one that writes a tensor over itself.
+void store(Value x) {
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(x.getUses()));
+  Builder b(x.getLoc(), x.getContext());
+  b.setInsertionPointAfterValue(x);
+  Value row = b.reshape(x, {1, product(b.shape(x))});
+  Value written = b.create<ScatterOp>(row, b.scalar(b.getI32Type(), 0, 2), row);
+  Value stored = b.conform(b.reshape(written, b.shape(x)), x);
+  for (OpOperand *use : uses)
+    if (!isa<DimOp>(use->getOwner()))
+      use->set(stored);
+}
+
 void avoidMiscompiles(func::FuncOp function) {
   protectAttention(function);
   spellOutBroadcasts(function);
@@ -36,6 +49,7 @@ void avoidMiscompiles(func::FuncOp function) {
       avoidDifferenceWithLowest(binary);
   });
   limitInlining(function);
+  limitPaths(function);
 }
 
 } // namespace mlir::trt

@@ -15,6 +15,17 @@ void spellOutBroadcasts(func::FuncOp function);
 void protectLoops(func::FuncOp function);
 void protectProducts(func::FuncOp function);
 void limitInlining(func::FuncOp function);
+void limitPaths(func::FuncOp function);
+
+/// At how many indices `op` reads each operand for one element of its result, or 0 if it starts a kernel.
+int64_t readsPerElement(Operation *op);
+
+/// Makes the users of `x` read it from memory, which ends the kernel that computes it.
+void store(Value x);
+
+inline bool canBeStored(Value x) {
+  return !isEmpty(x) && !elementOf(x).isInteger(8) && !isKnownFromShapes(x);
+}
 
 /// Gives an operand a copy of its value, spelled so that TensorRT cannot see through it.
 void copyOpaquely(OpOperand &operand);

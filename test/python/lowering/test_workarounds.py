@@ -269,3 +269,29 @@ def test_kernels_do_not_grow_exponentially(agrees, name, loop):
     agrees(function, x, tolerance=1e-4)
     (engine,) = strt.compile(jax.jit(function).lower(x), device="cpu", cache=False).engines
     assert len(engine.plan) < 8 << 20
+
+
+def settle(x, unroll):
+    """Each round doubles the paths from the argument to the result."""
+
+    def three_rounds(_, x):
+        for _ in range(3):
+            x = x + jnp.sin(x) / 8
+        return x
+
+    return lax.fori_loop(0, 12, three_rounds, x, unroll=unroll)
+
+
+PROGRAMS_OF_MANY_PATHS = {
+    "ahead of a sum": lambda x: settle(x, True).sum(1),
+    "after a sum": lambda x: settle(x - x.sum(1, keepdims=True) / 64, True),
+    "in a loop": lambda x: settle(x, False).max(1),
+    "ahead of a product": lambda x: jnp.dot(settle(x, True), x[0], precision="highest"),
+    "remainder": lambda x: jax.nn.softmax(lax.rem(x * 64, x[::-1])),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS_OF_MANY_PATHS)
+def test_the_builder_does_not_take_exponential_time(agrees, name):
+    x = np.random.default_rng(0).uniform(0.5, 1.5, (16, 16)).astype(F32)
+    agrees(PROGRAMS_OF_MANY_PATHS[name], x, tolerance=1e-4)
