@@ -104,8 +104,12 @@ class XlaSegment:
         needs_refining = self._dynamic or self._custom_calls
         program = refine(self._program, shapes, values) if needs_refining else self._program
         code = bytecode_of(embed_weights(program).operation)
+        options = xla_client.CompileOptions()
+        if operations(program.module, "stablehlo.while"):
+            # In jaxlib 0.11.2, this pass removes `while i < 1: i += 2`, as if it never ran.
+            options.executable_build_options.debug_options.xla_disable_hlo_passes = "simplify-while-loops"
         try:
-            return self.device.client.compile_and_load(code, [self.device], xla_client.CompileOptions())
+            return self.device.client.compile_and_load(code, [self.device], options)
         except jax.errors.JaxRuntimeError as error:
             message = str(error).strip().splitlines()[0]
         for op in self._custom_calls:

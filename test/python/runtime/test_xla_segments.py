@@ -28,6 +28,18 @@ def test_a_segment_holds_its_weights(target):
     assert_computes(executable(random(4, 32)), dense, random(4, 32))
 
 
+def test_a_loop_whose_first_step_passes_its_bound_runs_once(target):
+    def function(x):
+        return jax.lax.while_loop(
+            lambda state: state[0] < 1, lambda state: (state[0] + 2, state[1] * 3), (0, x)
+        )
+
+    executable = compiled(exported(function, (4,)), target, xla_ops=["stablehlo.while"])
+    count, tripled = executable(random(4))
+    assert int(count) == 2
+    np.testing.assert_array_equal(tripled, random(4) * 3)
+
+
 @pytest.mark.filterwarnings("ignore:the custom call")
 def test_lapack_calls_run_on_any_device(target):
     def function(x):
