@@ -76,6 +76,17 @@ func.func @scale_by_row(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
   return %y : tensor<2x4xf32>
 }
 
+// CHECK-LABEL: func.func @product_as_the_divisor(
+// CHECK:         %[[P:.+]] = trt.matrix_multiply
+// CHECK-NEXT:    trt.elementwise div %{{.+}}, %[[P]]
+func.func @product_as_the_divisor(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+  %w = trt.constant dense_resource<matrix> : tensor<4x4xf32>
+  %s = trt.constant dense_resource<columns> : tensor<1x4xf32>
+  %p = trt.matrix_multiply %x, %w : tensor<2x4xf32>, tensor<4x4xf32> -> tensor<2x4xf32>
+  %y = trt.elementwise div %s, %p : tensor<1x4xf32>, tensor<2x4xf32> -> tensor<2x4xf32>
+  return %y : tensor<2x4xf32>
+}
+
 // CHECK-LABEL: func.func @affine_norm(
 // CHECK-NEXT:    %[[Y:.+]] = trt.normalization %arg0, %arg1, %arg2
 // CHECK-NEXT:    return %[[Y]]

@@ -29,7 +29,10 @@ class Mismatch(AssertionError):
 
 def text_of(exported):
     return re.sub(
-        r"^#loc.*\n| loc\((#loc\d*|unknown|\"[^\"]*\")\)", "", exported.mlir_module(), flags=re.MULTILINE
+        r"^#loc.*\n| loc\((#loc\d*|unknown|\"[^\"]*\"(\(#loc\d*\))?)\)",
+        "",
+        exported.mlir_module(),
+        flags=re.MULTILINE,
     )
 
 

@@ -130,7 +130,10 @@ def dynamic_slice(b):
     sizes = {axis: b.integer(1, x.shape[axis]) for axis in x.static_axes}
     # With symbolic sizes, JAX's export wraps a start into i32, where the jitted function clamps it.
     flavors = [data.between(-2, 8), data.edgy if len(sizes) == x.rank else data.between(-100, 100)]
-    starts = b.fresh([x.rank], b.dtype("iu"), b.choice(flavors))
+    dtype, flavor = b.dtype("iu"), b.choice(flavors)
+    # XLA folds a constant unsigned start as if it were signed.
+    folds_wrongly = flavor is data.edgy and jnp.issubdtype(dtype, jnp.unsignedinteger)
+    starts = b.fresh([x.rank], dtype, flavor, False if folds_wrongly else None)
 
     def window(shape):
         return [sizes.get(axis, size) for axis, size in enumerate(shape)]

@@ -130,7 +130,9 @@ def _epilogue(b, y, axis):
             amount = _parameter(b, (), y.dtype, data.positive)
         else:
             amount = _per_channel(b, y, [_nearly(b, axis, *range(y.rank))], data.positive)
-        y = b.add(function, *_nearly(b, (y, amount), (amount, y)), rounds=True)
+        # Dividing by a sum would let rounding choose the side of the pole.
+        operands = (y, amount) if function is jnp.divide else _nearly(b, (y, amount), (amount, y))
+        y = b.add(function, *operands, rounds=True)
     if b.chance(3):
         y = b.add(jnp.add, y, b.like(y.shape, y.dtype), rounds=True)
     return b.add(b.choice(_ACTIVATIONS[:5]), y, rounds=True) if b.chance() else y
