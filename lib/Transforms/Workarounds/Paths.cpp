@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t mostTolerated = 1 << 20, mostInPiece = 1 << 15;
 
 /// A product with a vector becomes a pointwise product and a sum.
-bool reduces(Operation *op) {
+bool isReduction(Operation *op) {
   if (auto product = dyn_cast<MatrixMultiplyOp>(op))
     return !hasPlainWeights(product) && llvm::is_contained(ArrayRef(extentsOf(product)).take_back(2), 1);
   return isa<ReduceOp, SoftmaxOp, NormalizationOp, RMSNormalizationOp, TopKOp>(op);
@@ -24,7 +24,7 @@ bool reduces(Operation *op) {
 bool isFollowed(Operation *op) {
   if (auto slice = dyn_cast<SliceOp>(op))
     return static_cast<bool>(slice.getFill());
-  return !isa<GatherOp, TopKOp>(op) && (reduces(op) || readsPerElement(op) > 0);
+  return !isa<GatherOp, TopKOp>(op) && (isReduction(op) || readsPerElement(op) > 0);
 }
 
 /// How many iterations TensorRT lays out one after the other.
@@ -90,7 +90,7 @@ private:
 
 void limitPaths(func::FuncOp function) {
   auto stopAtReduction = [](Operation *op) {
-    return reduces(op) ? WalkResult::interrupt() : WalkResult::advance();
+    return isReduction(op) ? WalkResult::interrupt() : WalkResult::advance();
   };
   if (function.walk(stopAtReduction).wasInterrupted() && !Paths(function, mostTolerated).toStore.empty())
     llvm::for_each(Paths(function, mostInPiece).toStore, store);
