@@ -12,7 +12,7 @@ namespace {
 
 bool reduces(Operation *op) {
   if (auto product = dyn_cast<MatrixMultiplyOp>(op))
-    return !isUnrolled(product) && llvm::is_contained(extentsOf(product).take_back(2), 1);
+    return !isUnrolled(product) && multipliesVector(product);
   return isa<ReduceOp, SoftmaxOp, NormalizationOp>(op);
 }
 

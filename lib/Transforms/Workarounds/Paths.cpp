@@ -4,7 +4,6 @@
 // rounds of x + sin(x) ahead of a sum take it many minutes, and so can one remainder of floats.
 
 #include "Workarounds.h"
-#include "mlir/IR/Matchers.h"
 
 namespace mlir::trt {
 namespace {
@@ -13,10 +12,9 @@ namespace {
 /// function past `mostTolerated` is changed, and is then cut into pieces that each build at once.
 constexpr int64_t mostTolerated = 1 << 20, mostInPiece = 1 << 15;
 
-/// A product with a vector becomes a pointwise product and a sum.
 bool isReduction(Operation *op) {
   if (auto product = dyn_cast<MatrixMultiplyOp>(op))
-    return !hasPlainWeights(product) && llvm::is_contained(ArrayRef(extentsOf(product)).take_back(2), 1);
+    return !hasPlainWeights(product) && multipliesVector(product);
   return isa<ReduceOp, SoftmaxOp, NormalizationOp, RMSNormalizationOp, TopKOp>(op);
 }
 
@@ -29,8 +27,8 @@ bool isFollowed(Operation *op) {
 
 /// How many iterations TensorRT lays out one after the other.
 int64_t countUnrolled(ForOp loop) {
-  APInt count;
-  return matchPattern(loop->getOperand(0), m_ConstantInt(&count)) && count.sle(15) ? count.getSExtValue() : 8;
+  std::optional<int64_t> count = integerOf(loop->getOperand(0));
+  return count && *count <= 15 ? *count : 8;
 }
 
 /// Counts the paths that lead to each tensor from the inputs of its kernel.

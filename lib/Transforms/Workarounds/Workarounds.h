@@ -42,6 +42,11 @@ inline bool isUnrolled(MatrixMultiplyOp op) {
   return hasFewTerms(op.getLhs(), contractedAxesOf(op)[0], mostUnrolledMultiplied);
 }
 
+/// TensorRT may turn a product with a vector into a pointwise product and a sum.
+inline bool multipliesVector(MatrixMultiplyOp op) {
+  return llvm::is_contained(extentsOf(op).take_back(2), 1);
+}
+
 inline int64_t countVaryingAxes(Value x) { return rankOf(x) - llvm::count(extentsOf(x), 1); }
 
 } // namespace mlir::trt
