@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -23,13 +24,14 @@ from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.precompute import store_precomputed
 from stablehlo_trt.passes.syntax import list_option
 from stablehlo_trt.precision import conversion
-from stablehlo_trt.precision.calibration import measure_ranges, requests_in
+from stablehlo_trt.precision.calibration import kept_batches, measure_ranges, requests_in
 from stablehlo_trt.precision.constants import fingerprint
-from stablehlo_trt.precision.ranges import Ranges
+from stablehlo_trt.precision.ranges import Calibration, Ranges, measured_names
 from stablehlo_trt.program import Program, weight_constants
 from stablehlo_trt.report import Report, analyze
 from stablehlo_trt.runtime import Executable, ValueRange
 from stablehlo_trt.runtime.devices import choose_device
+from stablehlo_trt.runtime.executable import build_of
 from stablehlo_trt.runtime.refinement import size_arguments
 from stablehlo_trt.runtime.signature import signature_of
 
@@ -49,8 +51,17 @@ def compile(
     `calibration_percentile` and `ranges`.
     """
     prepared, chosen, profiles = front_end(source, shapes, options)
-    chosen = checked_options(prepared, chosen, profiles, device, options.get("calibration"))
-    return runtime.compile_executable(prepared, chosen, profiles, device, cache)
+    batches, measure = options.get("calibration"), None
+    if chosen.refittable and batches is not None:
+        signature = signature_of(prepared)
+        batches = kept_batches(signature, batches)
+        measure = functools.partial(measure_ranges, signature=signature, batches=batches, options=chosen)
+    checked = checked_options(prepared, chosen, profiles, device, batches)
+    executable = runtime.compile_executable(prepared, checked, profiles, device, cache)
+    build_of(executable).calibration = Calibration(
+        measured_names(checked.ranges or {}, chosen.ranges), measure
+    )
+    return executable
 
 
 def lower(source: object, *, shapes: Any = None, **options: Any) -> Program:
@@ -74,12 +85,12 @@ def calibrate(source: object, batches: Iterable[Any], *, shapes: Any = None, **o
 
 def explain(source: object, *, shapes: Any = None, **options: Any) -> Report:
     """Says what `compile` would run in TensorRT and what on XLA, and builds nothing."""
-    return _partition(*front_end(source, shapes, options))[1]
+    return partition(*front_end(source, shapes, options))[1]
 
 
 def compile_program(prepared: Program, options: Options, profiles: Profiles) -> Compilation:
     """Runs the passes that follow `prepare`, on copies of the program."""
-    partitioned, report = _partition(prepared, options, profiles)
+    partitioned, report = partition(prepared, options, profiles)
     lowered = partitioned.copy()
     conversion.optimize(lowered, options)
     conversion.lower_precision(lowered, options)
@@ -108,9 +119,8 @@ def checked_options(
 
 
 def front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:
-    options = Options.from_keywords(keywords)
-    # Made first, so that a misspelled pass is refused before a large model is read.
-    PassManager(",".join(options.passes))
+    # First, so that a misspelled pass is refused before a large model is read.
+    options = with_bound_passes(Options.from_keywords(keywords))
     program = read(source)
     _make_entry_main(program)
     inherit_argument_names(program.entry, program.functions)
@@ -120,11 +130,16 @@ def front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Pr
     return program, options, runtime.normalize_profiles(program, shapes, options.max_batch)
 
 
-def _partition(prepared: Program, options: Options, profiles: Profiles) -> tuple[Program, Report]:
+def with_bound_passes(options: Options) -> Options:
+    return dataclasses.replace(options, passes=tuple(PassManager(each).bound() for each in options.passes))
+
+
+def partition(prepared: Program, options: Options, profiles: Profiles) -> tuple[Program, Report]:
     program = prepared.copy()
     _mark_shape_inputs(program, profiles)
-    users = [*options.passes, "prepare"] if options.passes else []
-    PassManager(",".join([*users, _partition_step(options)])).run(program)
+    for pipeline in options.passes:
+        PassManager(pipeline).run(program)
+    PassManager("prepare," * bool(options.passes) + _partition_step(options)).run(program)
     report = analyze(program)
     if report.fallbacks and not options.fallback:
         listed = "\n".join(f"  {fallback}" for fallback in report.fallbacks)
@@ -169,7 +184,7 @@ def with_ranges(prepared: Program, options: Options, profiles: Profiles, batches
 
 def marked_for_ranges(prepared: Program, options: Options, profiles: Profiles) -> Program:
     """A copy in the `trt` dialect, with a mark on each tensor that needs a range."""
-    marked = _partition(prepared, options, profiles)[0]
+    marked = partition(prepared, options, profiles)[0]
     conversion.optimize(marked, options)
     return marked
 

@@ -23,6 +23,21 @@ CALIBRATED = ("int8", "fp8")
 _METHODS = ("max", "percentile", "entropy")
 
 
+class Pipeline(str):
+    """An entry of `passes`, with the Python passes that it names, whatever is registered later."""
+
+    passes: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, text: str, passes: Mapping[str, Any]) -> Pipeline:
+        pipeline = cls(text)
+        pipeline.passes = passes
+        return pipeline
+
+    def __deepcopy__(self, memo: object) -> Pipeline:
+        return self
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """Every keyword of `compile` but `shapes`, `device`, `cache` and `calibration`. See docs/api.md.
@@ -102,8 +117,10 @@ class Options:
     def _normalize_strings(self, name: str) -> None:
         value = getattr(self, name)
         items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-        # A registered Python pass stands for its name.
-        strings = tuple(getattr(item, "pass_name", item) for item in items)
+        strings = tuple(
+            Pipeline.of(item.pass_name, {item.pass_name: item}) if hasattr(item, "pass_name") else item
+            for item in items
+        )
         if not all(isinstance(string, str) and string for string in strings):
             kind = "pipelines and registered passes" if name == "passes" else "non-empty strings"
             raise _invalid(name, value, f"a list of {kind}")

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
-from jaxlib.mlir.dialects import stablehlo
 
 from stablehlo_trt.artifacts.container import Reader, well_formed
 from stablehlo_trt.artifacts.records import (
@@ -19,10 +18,11 @@ from stablehlo_trt.artifacts.records import (
     profiles_from_json,
     report_in,
 )
-from stablehlo_trt.context import new_context
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import ArtifactError, CompileError
 from stablehlo_trt.options import Options
+from stablehlo_trt.portable import from_portable
+from stablehlo_trt.precision.ranges import Calibration
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.build import Build
 from stablehlo_trt.runtime.devices import RebuildWarning, RefusedPlan, choose_device, gpu_name
@@ -53,6 +53,8 @@ def load_file(file: BinaryIO, device: str) -> Executable:
         difference = _difference(manifest, device) if engines else None
         build = Build(compilation, device, has_weights=has_weights)
         build.built_on = manifest["gpu"]
+        measured = manifest.get("measured_ranges", compilation.options.ranges or ())
+        build.calibration = calibration = Calibration(frozenset(measured))
     if not has_weights and device == "cpu":
         raise ArtifactError("it was saved with weights=False, so only its engines can run it, on a GPU")
 
@@ -67,7 +69,9 @@ def load_file(file: BinaryIO, device: str) -> Executable:
                     f"{difference}, and it has no weights to rebuild them from: {refusal}"
                 ) from None
     warnings.warn(f"rebuilding an artifact's engines, since {difference}", RebuildWarning, stacklevel=3)
-    return Executable(Build(compilation.recompiled(), device).complete())
+    build = Build(compilation.recompiled(), device)
+    build.calibration = calibration
+    return Executable(build.complete())
 
 
 def _difference(manifest: dict[str, Any], device: str) -> str | None:
@@ -90,18 +94,7 @@ def _compilation(manifest: dict[str, Any], sections: list[bytes]) -> StoredCompi
         weights = {
             each["name"]: array(each["data"], each["dtype"], *each["shape"]) for each in record["weights"]
         }
-        context = new_context()
-        handler = context.attach_diagnostic_handler(lambda _: True)
-        try:
-            return Program(
-                stablehlo.deserialize_portable_artifact(context, sections[record["stablehlo"]]), weights
-            )
-        except ValueError:
-            raise ArtifactError(
-                "its program is of a newer StableHLO than this jaxlib reads; upgrade jax"
-            ) from None
-        finally:
-            handler.detach()
+        return from_portable(sections[record["stablehlo"]], weights)
 
     try:
         options = Options.from_keywords(manifest["options"])

@@ -9,13 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from jaxlib.mlir.dialects import stablehlo
-
 from stablehlo_trt.artifacts.atomic import replacing
 from stablehlo_trt.artifacts.container import Writer, bytes_in
 from stablehlo_trt.artifacts.records import add_results, profiles_to_json
 from stablehlo_trt.errors import ArtifactError
 from stablehlo_trt.options import Options
+from stablehlo_trt.portable import to_portable
 from stablehlo_trt.program import Program, weight_constants
 from stablehlo_trt.runtime.build import Build
 from stablehlo_trt.runtime.refinement import extract
@@ -55,6 +54,7 @@ def _manifest(writer: Writer, build: Build, weights: bool) -> dict[str, Any]:
         "outputs": [_spec(spec) for spec in signature.outputs],
         "profiles": profiles_to_json(signature.profiles),
         "options": options,
+        "measured_ranges": sorted(build.calibration.names),
         "has_weights": weights and build.has_weights,
         "program": _program(writer, compilation.prepared, kept, sections),
         "segments": _program(writer, compilation.partitioned, kept, sections),
@@ -76,22 +76,4 @@ def _program(writer: Writer, program: Program, kept: Collection[str] | None, sec
             records.append(
                 {"name": name, "dtype": array.dtype.name, "shape": array.shape, "data": sections[id(array)]}
             )
-    return {"stablehlo": writer.add(_portable(program)), "weights": records}
-
-
-def _portable(program: Program) -> bytes:
-    """For the oldest StableHLO that is promised to have the program's features, so older jaxlibs read it."""
-    oldest = stablehlo.get_version_from_compatibility_requirement(
-        stablehlo.StablehloCompatibilityRequirement.WEEK_12
-    )
-    for target in (oldest, stablehlo.get_current_version()):
-        # Serializing converts the module in place.
-        module = program.copy().module
-        handler = module.context.attach_diagnostic_handler(lambda _: True)
-        try:
-            return bytes(stablehlo.serialize_portable_artifact(module, target, True))
-        except ValueError:
-            continue
-        finally:
-            handler.detach()
-    raise ArtifactError("the program has ops or attributes that StableHLO's portable format cannot hold")
+    return {"stablehlo": writer.add(to_portable(program)), "weights": records}

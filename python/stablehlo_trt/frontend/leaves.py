@@ -45,3 +45,8 @@ def weight_name(path: Sequence[Any]) -> str:
     if path and getattr(path[-1], "name", None) in ("value", "raw_value", "_raw_value") and len(path) > 1:
         path = path[:-1]
     return jax.tree_util.keystr(tuple(path), simple=True, separator=".") or "params"
+
+
+def leaf_names(tree: Any) -> list[str]:
+    paths = (path[1:] for path, _ in jax.tree.leaves_with_path(tree.unflatten(range(tree.num_leaves))))
+    return ["arg" * isinstance(path[0], jax.tree_util.SequenceKey) + weight_name(path) for path in paths]

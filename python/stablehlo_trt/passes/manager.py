@@ -15,6 +15,7 @@ from stablehlo_trt import _core
 from stablehlo_trt.context import generic_text, new_context, operations
 from stablehlo_trt.diagnostics import DiagnosedError, Diagnostic, diagnosed, from_core
 from stablehlo_trt.errors import CompileError
+from stablehlo_trt.options import Pipeline
 from stablehlo_trt.passes.registry import PYTHON_PASSES, PassInfo
 from stablehlo_trt.passes.syntax import Step, parse_pipeline
 from stablehlo_trt.passes.upstream import run_upstream, upstream_pass
@@ -55,7 +56,8 @@ class PassManager:
     ) -> None:
         if not isinstance(pipeline, str):
             raise CompileError(f"expected a pipeline as a string, got {type(pipeline).__name__}")
-        self._steps = parse_pipeline(pipeline)
+        self._text, self._steps = pipeline, parse_pipeline(pipeline)
+        self._python = pipeline.passes if isinstance(pipeline, Pipeline) else PYTHON_PASSES
         self._print_before, self._print_after, self._timing = print_before, print_after, timing
         self._file, self._on_diagnostic = file, on_diagnostic
         for step in self._steps:
@@ -66,6 +68,11 @@ class PassManager:
         """Each pass of the core and of Python, with its `.name`, `.summary` and `.options`."""
         known = _core_passes() | {name: each.info for name, each in PYTHON_PASSES.items()}
         return [known[name] for name in sorted(known)]
+
+    def bound(self) -> Pipeline:
+        """The pipeline, with the Python passes that its names mean now."""
+        names = (step.name for step in self._steps if step.name in self._python)
+        return Pipeline.of(self._text, {name: self._python[name] for name in names})
 
     def __str__(self) -> str:
         return ",".join(map(str, self._steps))
@@ -89,9 +96,9 @@ class PassManager:
             self._write("\n".join(["===- Execution time report -===", *rows]))
 
     def _check(self, step: Step) -> None:
-        if step.name in PYTHON_PASSES:
-            PYTHON_PASSES[step.name].keywords(step)
-        elif not _in_core(step) and upstream_pass(str(step), new_context()) is None:
+        if step.name in self._python:
+            self._python[step.name].keywords(step)
+        elif not self._in_core(step) and upstream_pass(str(step), new_context()) is None:
             close = difflib.get_close_matches(step.name, [each.name for each in self.passes()], n=1)
             hint = f"did you mean '{close[0]}'?" if close else "`stablehlo-trt-opt --list-passes` lists them"
             raise CompileError(f"unknown pass '{step.name}'; {hint}")
@@ -101,7 +108,7 @@ class PassManager:
         observed = self._print_before or self._print_after or self._timing
         groups: list[list[Step]] = []
         for step in self._steps:
-            if groups and not observed and _in_core(step) and _in_core(groups[-1][-1]):
+            if groups and not observed and self._in_core(step) and self._in_core(groups[-1][-1]):
                 groups[-1].append(step)
             else:
                 groups.append([step])
@@ -109,11 +116,11 @@ class PassManager:
 
     def _run_group(self, group: list[Step], program: Program) -> None:
         step = group[0]
-        if _in_core(step):
+        if self._in_core(step):
             bytecode = self._run_core(program, ",".join(map(str, group)))
             program.module = Program.from_bytecode(bytecode, {}).module
-        elif step.name in PYTHON_PASSES:
-            PYTHON_PASSES[step.name](program, **PYTHON_PASSES[step.name].keywords(step))
+        elif step.name in self._python:
+            self._python[step.name](program, **self._python[step.name].keywords(step))
             self._verify(program, step)
         else:
             run_upstream(program.module, str(step))
@@ -139,6 +146,5 @@ class PassManager:
     def _write(self, text: str) -> None:
         print(text, file=self._file or sys.stderr)
 
-
-def _in_core(step: Step) -> bool:
-    return step.name not in PYTHON_PASSES and step.name in _core_passes()
+    def _in_core(self, step: Step) -> bool:
+        return step.name not in self._python and step.name in _core_passes()

@@ -20,6 +20,7 @@ from stablehlo_trt.locations import describe, name_scope
 from stablehlo_trt.options import Options
 from stablehlo_trt.precision.histogram import Histogram
 from stablehlo_trt.program import Program
+from stablehlo_trt.runtime.arrays import kind_of
 from stablehlo_trt.runtime.calls import as_arrays, describe_call
 from stablehlo_trt.runtime.schedule import Step, schedule_of
 from stablehlo_trt.runtime.signature import Signature
@@ -96,6 +97,23 @@ def checked_batches(batches: object) -> Iterable[Any]:
     if not isinstance(batches, Iterable) or isinstance(batches, str | bytes | Mapping):
         raise CompileError(f"calibration: expected an iterable of batches, got {type(batches).__name__}")
     return batches
+
+
+def kept_batches(signature: Signature, batches: object) -> list[tuple[Array, ...]]:
+    """Checked copies, to measure other weights on."""
+    kept = []
+    for number, batch in enumerate(checked_batches(batches)):
+        try:
+            kept.append(tuple(map(np.array, _arrays_of(signature, batch))))
+        except InputError as error:
+            raise CompileError(f"calibration: batch {number}: {error}") from None
+    return kept
+
+
+def snapshot(leaf: Any) -> Any:
+    """An array as a copy in NumPy, and a number as it is."""
+    kind = kind_of(leaf)
+    return np.array(kind.to_numpy(leaf)) if kind else leaf
 
 
 def host_arrays(signature: Signature, given: Sequence[Any]) -> list[Array]:

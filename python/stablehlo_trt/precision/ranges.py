@@ -6,8 +6,10 @@ import json
 import numbers
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeGuard
 
 from stablehlo_trt.errors import CompileError
 
@@ -71,6 +73,24 @@ class Ranges(Mapping[str, float]):
             f"ranges: '{path}' is not a ranges file: expected "
             f'{{"format": "{_FORMAT}", "model": TEXT or null, "ranges": {{NAME: NUMBER, ...}}}}'
         )
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Which of a program's ranges follow from its weights, and how to measure those again."""
+
+    names: frozenset[str] = frozenset()
+    measure: Callable[[Any], Mapping[str, float]] | None = None
+    """Takes a program that `trt-request-ranges` has marked."""
+
+
+def is_tied(ranges: object) -> TypeGuard[Ranges]:
+    """Ranges that are given without a fingerprint hold for any weights."""
+    return isinstance(ranges, Ranges) and ranges.model is not None
+
+
+def measured_names(ranges: Iterable[str], given: Mapping[str, float] | None) -> frozenset[str]:
+    return frozenset(ranges) - frozenset(() if is_tied(given) else given or ())
 
 
 def _checked(limits: Mapping[str, float], origin: str) -> dict[str, float]:

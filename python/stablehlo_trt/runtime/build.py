@@ -14,6 +14,7 @@ from jaxlib.mlir.dialects import func
 from stablehlo_trt.elements import shape_of
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.options import Compilation
+from stablehlo_trt.precision.ranges import Calibration
 from stablehlo_trt.runtime.built_engine import BuiltEngine
 from stablehlo_trt.runtime.calls import Call
 from stablehlo_trt.runtime.devices import FallbackWarning, gpu_name
@@ -47,6 +48,7 @@ class Build:
         """Whether specializations go through the cache."""
         self.has_weights = has_weights
         """False if the plans hold the only copy of the engines' weights."""
+        self.calibration = Calibration()
         self.report = compilation.report
         self.signature = signature_of(compilation.prepared, tuple(compilation.profiles))
         self.schedule = schedule_of(compilation.partitioned)

@@ -7,7 +7,7 @@ import functools
 import operator
 import os
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -23,11 +23,11 @@ from stablehlo_trt.runtime.host import HostRunner
 from stablehlo_trt.runtime.ranges import Profile, bounds_of
 from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.runtime.refinement import extract, refine
-from stablehlo_trt.runtime.refit import NewWeights, refitted
 from stablehlo_trt.runtime.signature import Signature, TensorSpec
 
 if TYPE_CHECKING:
     from stablehlo_trt.report import Report
+    from stablehlo_trt.runtime.refit import NewWeights
     from stablehlo_trt.translate import Engine
 
 Route = Callable[[Sequence[Any], Sequence[Any] | None, int | None], tuple[Any, ...]]
@@ -58,15 +58,18 @@ class Executable:
 
     def __init__(self, build: Build) -> None:
         self._lock = threading.RLock()
+        self._shared_refit: Callable[[Executable, Any, Any], None] | None = None
+        """Set by `jit`, whose executables share their weights."""
         self._adopt(build)
 
     def _adopt(self, build: Build) -> None:
-        self._build = build
-        self._runner = _runner_for(build)
-        self._deciding = build.deciding
-        self._donations = Donations(build)
-        self._specializations: Recent[Executable] = Recent(KEPT_SPECIALIZATIONS)
-        self._routes: dict[Hashable, Route] = {}
+        runner = _runner_for(build)
+        with self._lock:
+            self._build, self._runner = build, runner
+            self._deciding = build.deciding
+            self._donations = Donations(build)
+            self._specializations: Recent[Executable] = Recent(KEPT_SPECIALIZATIONS)
+            self._routes: dict[Hashable, Route] = {}
 
     @property
     def signature(self) -> Signature:
@@ -149,10 +152,20 @@ class Executable:
             return self._specializer(call)().profile(*arrays)
         return profile_call(self._build, call, profile, arrays)
 
-    def refit(self, weights: NewWeights) -> None:
-        """Replaces some or all weights, given by name or in a safetensors file. Needs `refittable=True`."""
+    def refit(self, weights: NewWeights, *, calibration: Iterable[Any] | None = None) -> None:
+        """Replaces some or all weights, given by name or in a safetensors file. Needs `refittable=True`.
+
+        `calibration` has new batches on which to measure the ranges of the precisions "int8" and "fp8".
+        """
+        from stablehlo_trt.runtime.refit import checked_weights, measure_on, refitted
+
+        checked = checked_weights(self._build, weights, calibration)
+        if self._shared_refit is not None:
+            self._shared_refit(self, checked, calibration)
+            return
+        measure = None if calibration is None else measure_on(self._build, calibration)
         with self._lock:
-            self._adopt(refitted(self._build, weights))
+            self._adopt(refitted(self._build, checked, measure, anew=measure is not None))
 
     def save(self, path: str | os.PathLike[str], *, weights: bool = True) -> None:
         """Writes a `.strt` file. Without `weights` it is half the size, but its engines cannot be rebuilt."""
@@ -244,11 +257,13 @@ def build_of(executable: Executable) -> Build:
 
 
 def _specialize(build: Build, call: Call) -> Executable:
+    from stablehlo_trt.runtime.refit import with_own_passes
+
     if not build.has_weights:
         raise InputError(f"the shapes {list(call.shapes)} need new engines, but the artifact has no weights")
     prepared = build.compilation.prepared
     static = refine(extract(prepared, prepared.entry.sym_name.value), call.shapes, call.values)
-    options = dataclasses.replace(build.compilation.options, max_batch=None)
+    options = dataclasses.replace(with_own_passes(build.compilation), max_batch=None)
     return compile_executable(static, options, [], build.device, build.cache)
 
 
