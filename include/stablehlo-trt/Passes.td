@@ -43,7 +43,10 @@ def Optimize : ModulePass<"trt-optimize"> {
     A pipeline of `trt-sink-layout`, `trt-raise` and `trt-fold-into-weights`,
     with `canonicalize` and `cse` between them.
   }];
-  let options = [Option<"highestPrecision", "highest-precision", "bool", "false", "Takes every f32 product as exact">];
+  let options = [
+    Option<"highestPrecision", "highest-precision", "bool", "false", "Takes every f32 product as exact">,
+    Option<"forF16", "for-f16", "bool", "false", "Expects f32 layers to be converted to f16 later">,
+  ];
 }
 
 def Finalize : ModulePass<"trt-finalize"> {
@@ -92,7 +95,16 @@ def FoldIntoWeights : ModulePass<"trt-fold-into-weights"> {
     convolution, of the weights of a product, or of a normalization. The new
     weights are expressions over the old, which `trt-mark-precomputed` has
     evaluated at build time. Results may differ by rounding.
+
+    In f16, a fold must not take a weight, a bias or the layer's result out of
+    range. A scale that the program applies in f32 folds only if it is at most 16,
+    or if the layer then amplifies by no more than that, as after a batch norm.
+    Such folds wait until their constants are measured in `trt.channels`.
   }];
+  let options = [
+    Option<"forF16", "for-f16", "bool", "false", "Expects f32 layers to be converted to f16 later">,
+    Option<"ask", "ask", "bool", "false", "Marks the constants that must be measured">,
+  ];
 }
 
 def GuardNans : ModulePass<"trt-guard-nans"> {
@@ -132,7 +144,8 @@ def JoinProducts : ModulePass<"trt-join-products"> {
     `x v + y w` with constant 16-bit weights becomes `[x y] [v; w]`, and the two
     biases become one. A residual block with a projected shortcut has this form.
     It needs static shapes, and is done only where the columns to be copied are no
-    more than those of the result that is no longer stored.
+    more than those of the result that is no longer stored. In f16, a bias above
+    1024 stays where it is; `trt.magnitude` says so of a weight.
   }];
 }
 

@@ -1,6 +1,6 @@
 // The trt-fold-into-weights pass.
 
-#include "Rewriting.h"
+#include "HalfRange.h"
 
 namespace mlir::trt {
 
@@ -48,14 +48,16 @@ template <typename Op> struct Adjustment {
 };
 
 /// convolution(x, k, bias) * s + t -> convolution(x, k s, bias s + t), for constants that vary by channel
-LogicalResult foldIntoConvolution(ElementwiseOp op, PatternRewriter &rewriter) {
+LogicalResult foldIntoConvolution(ElementwiseOp op, PatternRewriter &rewriter, const HalfRange &range) {
   Adjustment<ConvolutionOp> adjustment(op);
   ConvolutionOp layer = adjustment.layer;
   if (!layer || !adjustment.variesOnlyAlong(1) || !isConstantExpression(adjustment.amount) ||
       !isConstantExpression(layer.getKernel()))
     return failure();
-  Builder b(op, rewriter);
   Value kernel = layer.getKernel(), bias = layer.getBias();
+  if (!range.allowsFold(op, layer, {adjustment.amount, 1}, {kernel, 0}, {bias, 0}))
+    return failure();
+  Builder b(op, rewriter);
   Value amounts = b.reshape(adjustment.amount, {extentsOf(adjustment.amount)[1]});
   if (adjustment.scales())
     kernel = adjustment.apply(b, kernel, b.place(amounts, 0, rankOf(kernel)));
@@ -72,7 +74,7 @@ bool hasConstantColumns(MatrixMultiplyOp product) {
 }
 
 /// (x w) * s -> x (w s), for a constant that varies by column
-LogicalResult foldIntoProduct(ElementwiseOp op, PatternRewriter &rewriter) {
+LogicalResult foldIntoProduct(ElementwiseOp op, PatternRewriter &rewriter, const HalfRange &range) {
   Adjustment<MatrixMultiplyOp> adjustment(op);
   MatrixMultiplyOp layer = adjustment.layer;
   int64_t last = rankOf(op) - 1;
@@ -80,9 +82,12 @@ LogicalResult foldIntoProduct(ElementwiseOp op, PatternRewriter &rewriter) {
   if (!hasConstantColumns(layer) || !adjustment.scales() || !adjustment.variesOnlyAlong(last) ||
       splatOf(adjustment.amount) || !isConstantExpression(adjustment.amount))
     return failure();
+  int64_t columns = last - layer.getTransposeRhs();
+  if (!range.allowsFold(op, layer, {adjustment.amount, last}, {layer.getRhs(), columns}, {}))
+    return failure();
   Builder b(op, rewriter);
-  Value amounts = b.place(b.reshape(adjustment.amount, {extentsOf(adjustment.amount)[last]}),
-                          last - layer.getTransposeRhs(), last + 1);
+  Value amounts =
+      b.place(b.reshape(adjustment.amount, {extentsOf(adjustment.amount)[last]}), columns, last + 1);
   Value weights = adjustment.apply(b, layer.getRhs(), amounts);
   auto folded = cast<MatrixMultiplyOp>(b.clone(*layer));
   folded.getRhsMutable().assign(weights);
@@ -90,13 +95,15 @@ LogicalResult foldIntoProduct(ElementwiseOp op, PatternRewriter &rewriter) {
 }
 
 /// (x w + c) * s -> (x w) * s + c s, and (x w + c) + t -> x w + (c + t), which leaves one bias
-LogicalResult foldIntoBias(ElementwiseOp op, PatternRewriter &rewriter) {
+LogicalResult foldIntoBias(ElementwiseOp op, PatternRewriter &rewriter, const HalfRange &range) {
   Adjustment<ElementwiseOp> outer(op);
+  int64_t last = rankOf(op) - 1;
   if (!outer.layer || splatOf(outer.amount) || !isConstantExpression(outer.amount) ||
-      !outer.variesOnlyAlong(rankOf(op) - 1))
+      !outer.variesOnlyAlong(last))
     return failure();
   Adjustment<MatrixMultiplyOp> inner(outer.layer);
-  if (!hasConstantColumns(inner.layer) || inner.scales() || !isConstantExpression(inner.amount))
+  if (!hasConstantColumns(inner.layer) || inner.scales() || !isConstantExpression(inner.amount) ||
+      !range.allowsFold(op, op, {outer.amount, last}, {}, {inner.amount, last}))
     return failure();
   Builder b(op, rewriter);
   Value product = b.cast(inner.layer, elementOf(op)), bias = b.cast(inner.amount, elementOf(op));
@@ -114,8 +121,13 @@ LogicalResult foldIntoNormalization(ElementwiseOp op, PatternRewriter &rewriter)
   // Scaling in a narrower type than the program's could overflow.
   if (elementOf(layer) != elementOf(op) && !elementOf(layer).isF32())
     return failure();
-  Builder b(op, rewriter);
   Value scale = layer.getScale(), bias = layer.getBias();
+  // So could combining two amounts in f16.
+  bool isFirst = numberOf(bias) == 0 &&
+                 (!adjustment.scales() || (adjustment.kind == Kind::PROD && numberOf(scale) == 1));
+  if (elementOf(layer).isF16() && !isFirst)
+    return failure();
+  Builder b(op, rewriter);
   Value amounts = b.broadcast(b.cast(adjustment.amount, elementOf(scale)), b.shape(scale));
   if (adjustment.scales())
     scale =
@@ -144,14 +156,28 @@ LogicalResult narrowNormalization(CastOp op, PatternRewriter &rewriter) {
                                                layer.getEpsilonAttr()));
 }
 
+/// A fold that may depend on the range of f16.
+struct Fold : OpRewritePattern<ElementwiseOp> {
+  using Function = LogicalResult(ElementwiseOp, PatternRewriter &, const HalfRange &);
+
+  Fold(MLIRContext *context, Function *fold, HalfRange range)
+      : OpRewritePattern(context), fold(fold), range(range) {}
+  LogicalResult matchAndRewrite(ElementwiseOp op, PatternRewriter &rewriter) const override {
+    return fold(op, rewriter, range);
+  }
+
+  Function *fold;
+  HalfRange range;
+};
+
 struct FoldIntoWeights : impl::FoldIntoWeightsBase<FoldIntoWeights> {
+  using Base::Base;
+
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(foldIntoConvolution)
-        .add(foldIntoProduct)
-        .add(foldIntoBias)
-        .add(foldIntoNormalization)
-        .add(narrowNormalization);
+    for (auto *fold : {foldIntoConvolution, foldIntoProduct, foldIntoBias})
+      patterns.add<Fold>(&getContext(), fold, HalfRange{forF16, ask});
+    patterns.add(foldIntoNormalization).add(narrowNormalization);
     rewriteGreedily(getOperation(), std::move(patterns));
   }
 };

@@ -1,6 +1,6 @@
 // The trt-join-products pass.
 
-#include "Rewriting.h"
+#include "HalfRange.h"
 
 namespace mlir::trt {
 
@@ -22,8 +22,10 @@ struct Term {
       value = biased->getOperand(isBiasFirst);
     }
     auto op = value.getDefiningOp<MatrixMultiplyOp>();
+    bool canMove = !bias || (isConstantExpression(bias) &&
+                             (!elementOf(sum).isF16() || magnitudeOf(bias) <= movableBiasLimit));
     if (op && isPrivate(value) && hasPlainWeights(op) && !op.getTransposeLhs() &&
-        typeOf(op.getLhs()).hasStaticShape() && (!bias || isConstantExpression(bias)))
+        typeOf(op.getLhs()).hasStaticShape() && canMove)
       product = op;
   }
 
@@ -72,6 +74,7 @@ struct JoinProducts : impl::JoinProductsBase<JoinProducts> {
     RewritePatternSet patterns(&getContext());
     patterns.add(joinProducts);
     rewriteGreedily(getOperation(), std::move(patterns));
+    getOperation().walk([](ConstantOp op) { op->removeAttr(magnitudeAttrName); });
   }
 };
 

@@ -1,7 +1,7 @@
 // The trt-lower-precision pass.
 
+#include "HalfRange.h"
 #include "Pins.h"
-#include "Rewriting.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::trt {
@@ -13,15 +13,7 @@ namespace {
 
 using Kind = ElementwiseKind;
 
-/// Adding more than this would round away the other operand, and multiplying by more could overflow.
-constexpr double moderateLimit = 16;
-
 bool isF32(Value value) { return isa<RankedTensorType>(value.getType()) && elementOf(value).isF32(); }
-
-bool movesData(Operation *op) {
-  return isa<ReshapeOp, TransposeOp, BroadcastOp, ShuffleOp, SliceOp, ConcatenationOp, ResizeOp, GatherOp,
-             ScatterOp, IdentityOp>(op);
-}
 
 /// Whether each element that `op` gives is one of its operands', or says something about them.
 bool onlyChooses(Operation *op) {
@@ -46,23 +38,6 @@ bool leadsToQuantizedProduct(Operation *op) {
     return isQuantizedProduct(user) ||
            (isa<DequantizeOp, ReshapeOp, TransposeOp>(user) && leadsToQuantizedProduct(user));
   });
-}
-
-/// The largest finite magnitude in a constant expression. One that nobody has measured counts as 1.
-double magnitudeOf(Value constant) {
-  Operation *op = constant.getDefiningOp();
-  if (auto measured = op->getAttrOfType<FloatAttr>(magnitudeAttrName))
-    return measured.getValueAsDouble();
-  if (std::optional<double> number = numberOf(constant))
-    return std::isfinite(*number) ? std::abs(*number) : 0;
-  auto elements = op->getAttrOfType<DenseFPElementsAttr>("value");
-  if (!elements)
-    return movesData(op) ? magnitudeOf(op->getOperand(0)) : 1;
-  double largest = 0;
-  for (const APFloat &element : elements)
-    if (element.isFinite())
-      largest = std::max(largest, std::abs(element.convertToDouble()));
-  return largest;
 }
 
 /// Visits ops in order. A converted op is followed by a cast back to f32, which the next one skips.

@@ -25,7 +25,7 @@ void optimize(OpPassManager &passes, const OptimizeOptions &options) {
   passes.addPass(createSinkLayout());
   cleanUp(passes);
   passes.addPass(createRaise({options.highestPrecision}));
-  passes.addPass(createFoldIntoWeights());
+  passes.addPass(createFoldIntoWeights({options.forF16}));
   passes.addPass(createSinkLayout());
   cleanUp(passes);
 }
@@ -49,7 +49,7 @@ struct Optimize : impl::OptimizeBase<Optimize> {
 
   void runOnOperation() override {
     OpPassManager passes(ModuleOp::getOperationName());
-    optimize(passes, {highestPrecision});
+    optimize(passes, {highestPrecision, forF16});
     if (failed(runPipeline(passes, getOperation())))
       signalPassFailure();
   }

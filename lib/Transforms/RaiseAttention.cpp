@@ -60,7 +60,8 @@ public:
     auto operand = [&](const Labelled &tensor, const Axes &ownHeads, const Axes &sequence) {
       return b.cast(merge(b, tensor.peeled(), {batch, ownHeads, sequence, {widthLabel}}), element);
     };
-    Value q = b.mul(operand(query, heads, rows), scale);
+    Value q = operand(query, heads, rows);
+    q = b.cast(b.mul(b.cast(q, typeToScaleIn(element, scale)), scale), element);
     Value k = operand(key, sharedHeads, {keyLabel}), v = operand(value, sharedHeads, {keyLabel});
 
     bool isCausal = biases.empty() && masks.size() == 1 && !rows.empty() &&

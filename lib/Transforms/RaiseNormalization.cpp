@@ -101,8 +101,11 @@ Value buildNormalization(Builder &b, Value x, ArrayRef<int64_t> axes, float epsi
   return b.transpose(b.squeeze(normal, added), sortingOrder(layout));
 }
 
-/// `x` times the factors and the coefficient of `product`, in the type of `x`.
+/// `x` times the factors and the coefficient of `product`. Several multiply in f32 rather than in f16, where
+/// another order than the program's could overflow.
 Value timesFactors(Builder &b, Value x, const Product &product) {
+  bool reorders = product.factors.size() + (product.coefficient != 1) > 1 && elementOf(x).isF16();
+  x = b.cast(x, reorders ? b.getF32Type() : typeToScaleIn(elementOf(x), product.coefficient));
   for (Value factor : product.factors)
     x = b.mul(x, b.cast(factor, elementOf(x)));
   return b.mul(x, product.coefficient);

@@ -47,6 +47,12 @@ bool hasPlainWeights(MatrixMultiplyOp op);
 /// The dequantization behind `value`, reshapes and transposes aside, or null.
 DequantizeOp dequantizationOf(Value value);
 
+/// `element`, unless that is f16 and `factor` is outside its normal range.
+inline Type typeToScaleIn(Type element, double factor) {
+  bool fits = factor == 0 || (std::abs(factor) >= 0x1p-14 && std::abs(factor) <= 65504);
+  return element.isF16() && !fits ? Float32Type::get(element.getContext()) : element;
+}
+
 /// Casts the operands of `op` to f32, and its result back.
 void computeInF32(Operation *op);
 

@@ -10,7 +10,7 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from stablehlo_trt.context import operations
-from stablehlo_trt.elements import Array, constant_value
+from stablehlo_trt.elements import Array, constant_value, resource_name
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.program import Program, real_constants
 from stablehlo_trt.reference import Frame
@@ -39,6 +39,15 @@ def measure_constants(program: Program) -> None:
             op.attributes["trt.magnitude"] = ir.FloatAttr.get(f64, magnitude(frame[result]), loc=op.location)
         uses.subtract(op.operands)
         frame.free(value for value in (*op.operands, *op.results) if uses[value] == 0)
+
+
+def measure_biases(program: Program) -> None:
+    """Sets `trt.magnitude` on each f16 weight that is a vector."""
+    f64 = ir.F64Type.get(program.module.context)
+    for op in operations(program.module, "trt.constant"):
+        array = program.weights.get(resource_name(op.attributes["value"]) or "")
+        if array is not None and array.dtype == np.float16 and array.size in array.shape:
+            op.attributes["trt.magnitude"] = ir.FloatAttr.get(f64, magnitude(array), loc=op.location)
 
 
 def magnitude(array: Array) -> float:

@@ -12,7 +12,8 @@ from stablehlo_trt.options import CALIBRATED, UNCONVERTED, Options
 from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.syntax import list_option
 from stablehlo_trt.precision.calibration import RANGE, requests_in
-from stablehlo_trt.precision.constants import measure_constants, positive_vectors
+from stablehlo_trt.precision.channels import forget_channels, measure_channels
+from stablehlo_trt.precision.constants import measure_biases, measure_constants, positive_vectors
 from stablehlo_trt.program import Program
 
 _LOWEST_CAPABILITY = {"bf16": (8, 0), "fp8": (8, 9)}
@@ -22,15 +23,30 @@ def optimize(program: Program, options: Options) -> None:
     """Converts to the `trt` dialect, and marks the tensors that need ranges."""
     _mark_pinned_ops(program, options.f32_ops)
     scales = [] if options.refittable else positive_vectors(program)
+    _convert_and_fold(program, options)
     steps = [
-        "convert-stablehlo-to-trt",
-        f"trt-optimize{{highest-precision={int(options.precision == 'highest')}}}",
         f"trt-raise-quantization{{positive-weights={list_option(scales)}}}"
         if scales
         else "trt-raise-quantization",
         *["trt-request-ranges"] * (options.precision in CALIBRATED),
     ]
     PassManager(",".join(steps)).run(program)
+
+
+def _convert_and_fold(program: Program, options: Options) -> None:
+    """A fold in f16 asks how large its constants are, and may then leave another to ask for."""
+    for_f16 = f"for-f16={int(options.precision not in (*UNCONVERTED, 'bf16'))}"
+    first = f"trt-optimize{{highest-precision={int(options.precision == 'highest')} {for_f16}}}"
+    # A refit does not lower such a program again, so nothing may depend on its weights' values.
+    if options.refittable and options.precision in UNCONVERTED:
+        PassManager(f"convert-stablehlo-to-trt,{first}").run(program)
+        return
+    fold = f"trt-fold-into-weights{{{for_f16} ask=1}}"
+    PassManager(f"convert-stablehlo-to-trt,{first},{fold}").run(program)
+    while measure_channels(program):
+        PassManager(fold).run(program)
+    if forget_channels(program):
+        PassManager("trt-sink-layout,canonicalize,cse").run(program)
 
 
 def lower_precision(program: Program, options: Options) -> None:
@@ -47,11 +63,11 @@ def lower_precision(program: Program, options: Options) -> None:
 
         if IS_RTX:
             PassManager("trt-avoid-int8-convolutions").run(program)
-    if options.precision in UNCONVERTED:
-        return
-    measure_constants(program)
-    type = "bf16" if options.precision == "bf16" else "f16"
-    PassManager(f"trt-lower-precision{{type={type}{pinned}}}").run(program)
+    if options.precision not in UNCONVERTED:
+        measure_constants(program)
+        type = "bf16" if options.precision == "bf16" else "f16"
+        PassManager(f"trt-lower-precision{{type={type}{pinned}}}").run(program)
+    measure_biases(program)
 
 
 def check_gpu(precision: str | None, device: str) -> None:
