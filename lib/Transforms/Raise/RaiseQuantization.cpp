@@ -1,6 +1,6 @@
 // The trt-raise-quantization pass.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 namespace mlir::trt {

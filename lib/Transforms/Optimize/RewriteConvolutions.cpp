@@ -1,6 +1,6 @@
 // The trt-rewrite-convolutions pass.
 
-#include "Windows.h"
+#include "../Windows.h"
 
 namespace mlir::trt {
 

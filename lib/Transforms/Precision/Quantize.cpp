@@ -1,7 +1,7 @@
 // The trt-request-ranges and trt-quantize passes.
 
 #include "Pins.h"
-#include "Rewriting.h"
+#include "../Rewriting.h"
 
 namespace mlir::trt {
 

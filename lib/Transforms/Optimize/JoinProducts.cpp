@@ -1,6 +1,6 @@
 // The trt-join-products pass.
 
-#include "HalfRange.h"
+#include "../HalfRange.h"
 
 namespace mlir::trt {
 

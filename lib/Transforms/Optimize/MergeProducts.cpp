@@ -1,6 +1,6 @@
 // The trt-merge-products pass.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 
 namespace mlir::trt {
 

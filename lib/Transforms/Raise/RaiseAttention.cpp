@@ -1,6 +1,6 @@
 // The pattern of trt-raise for softmax(scale * Q Kᵀ, masked) V, in any layout.
 
-#include "Labels.h"
+#include "../Labels.h"
 
 namespace mlir::trt {
 namespace {

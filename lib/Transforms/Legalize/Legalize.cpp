@@ -1,7 +1,7 @@
 // The trt-legalize pass.
 
-#include "Rewriting.h"
-#include "Workarounds/Workarounds.h"
+#include "../Rewriting.h"
+#include "../Workarounds/Workarounds.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 

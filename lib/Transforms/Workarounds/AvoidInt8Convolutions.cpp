@@ -1,6 +1,6 @@
 // The trt-avoid-int8-convolutions pass.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 
 namespace mlir::trt {
 

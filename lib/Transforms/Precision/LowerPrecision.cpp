@@ -1,6 +1,6 @@
 // The trt-lower-precision pass.
 
-#include "HalfRange.h"
+#include "../HalfRange.h"
 #include "Pins.h"
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -1,6 +1,6 @@
 // The trt-name-dimensions pass.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 #include "llvm/ADT/IntEqClasses.h"
 
 namespace mlir::trt {

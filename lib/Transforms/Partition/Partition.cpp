@@ -1,6 +1,6 @@
 // Outlines the segments of a Plan into functions, and makes @main call them in order.
 
-#include "Locations.h"
+#include "../Locations.h"
 #include "Plan.h"
 #include "mlir/IR/IRMapping.h"
 #include "stablehlo-trt/Conversion/StableHLOToTRT.h"

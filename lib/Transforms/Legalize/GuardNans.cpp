@@ -1,6 +1,6 @@
 // The trt-guard-nans pass.
 
-#include "Windows.h"
+#include "../Windows.h"
 #include "stablehlo-trt/Dialect/TRT/FloatBits.h"
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -1,6 +1,6 @@
 // Patterns of trt-raise for softmax, and for layer, group and RMS normalization.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 
 namespace mlir::trt {
 namespace {

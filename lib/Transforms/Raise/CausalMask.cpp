@@ -1,6 +1,6 @@
 // Recognizes a lower triangle, computed from positions or given as a constant: see Labels.h.
 
-#include "Labels.h"
+#include "../Labels.h"
 
 namespace mlir::trt {
 namespace {

@@ -1,6 +1,6 @@
 // The trt-fold-into-weights pass.
 
-#include "HalfRange.h"
+#include "../HalfRange.h"
 
 namespace mlir::trt {
 

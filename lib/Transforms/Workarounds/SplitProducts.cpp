@@ -1,6 +1,6 @@
 // The trt-split-products pass.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::trt {

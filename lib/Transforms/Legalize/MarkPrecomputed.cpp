@@ -1,6 +1,6 @@
 // The trt-mark-precomputed pass.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 
 namespace mlir::trt {
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "Locations.h"
+#include "../Locations.h"
 #include "mlir/IR/Operation.h"
 
 namespace mlir::trt {

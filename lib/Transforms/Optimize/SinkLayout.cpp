@@ -1,6 +1,6 @@
 // The trt-sink-layout pass.
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 
 namespace mlir::trt {
 

@@ -3,7 +3,7 @@
 
 #include "RaiseErfc.h"
 
-#include "Rewriting.h"
+#include "../Rewriting.h"
 
 namespace mlir::trt {
 namespace {
