@@ -1,5 +1,6 @@
-// The trt-mark-precomputed pass.
+// The trt-mark-precomputed pass, and its rule: see Precomputation.h.
 
+#include "../Precomputation.h"
 #include "../Rewriting.h"
 
 namespace mlir::trt {
@@ -21,40 +22,58 @@ int64_t bytesOf(Value value) {
 
 struct MarkPrecomputed : impl::MarkPrecomputedBase<MarkPrecomputed> {
   void runOnOperation() override {
-    // For each op that can be evaluated, the size of the largest constant behind it.
-    llvm::MapVector<Operation *, int64_t> sources;
+    Precomputation precomputation;
+    SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      // TensorRT has no 8-bit constants, and must see quantization to fuse it.
-      if (!isa_and_nonnull<TRTDialect>(op->getDialect()) || op->getNumRegions() || op->getNumResults() == 0 ||
-          isa<ReinterpretOp, IdentityOp>(op))
-        return;
-      Value result = op->getResult(0);
-      if (!typeOf(result).hasStaticShape() || typeOf(result).getElementTypeBitWidth() == 8)
-        return;
-      int64_t largest = isa<ConstantOp>(op) ? bytesOf(result) : 0;
-      for (Value operand : op->getOperands()) {
-        if (!sources.contains(operand.getDefiningOp()))
-          return;
-        int64_t bytes = sources[operand.getDefiningOp()];
-        largest = isa<ConcatenationOp>(op) ? largest + bytes : std::max(largest, bytes);
-      }
-      if (bytesOf(result) <= std::max(2 * largest, freelyComputedBytes))
-        sources[op] = largest;
+      if (precomputation.canEvaluate(op) && !isa<ConstantOp>(op))
+        ops.push_back(op);
     });
 
     auto mark = StringAttr::get(&getContext(), "precompute");
-    for (auto [op, largest] : llvm::reverse(sources)) {
-      Value result = op->getResult(0);
-      // The cast in front of a product is how TensorRT knows that its weights are f16.
-      bool widens = isa<CastOp>(op) && elementOf(op->getOperand(0)).isF16() && elementOf(result).isF32() &&
-                    rankOf(result) > 1;
-      bool isWorthStoring = !widens && bytesOf(result) <= std::max(largest, freelyStoredBytes);
-      bool isNeeded = llvm::any_of(op->getUsers(), [&](Operation *user) { return user->hasAttr(mark); });
-      if (!isa<ConstantOp>(op) && (isWorthStoring || isNeeded))
+    for (Operation *op : llvm::reverse(ops))
+      if (precomputation.isWorthStoring(op) ||
+          llvm::any_of(op->getUsers(), [&](Operation *user) { return user->hasAttr(mark); }))
         op->setAttr(mark, UnitAttr::get(&getContext()));
-    }
   }
 };
 
 } // namespace
+
+std::optional<int64_t> Precomputation::bytesBehind(Operation *op) {
+  if (!known.contains(op)) {
+    std::optional<int64_t> bytes = measure(op);
+    known[op] = bytes;
+  }
+  return known[op];
+}
+
+std::optional<int64_t> Precomputation::measure(Operation *op) {
+  if (!isa_and_nonnull<TRTDialect>(op->getDialect()) || op->getNumRegions() || op->getNumResults() == 0 ||
+      isa<ReinterpretOp, IdentityOp>(op))
+    return std::nullopt;
+  Value result = op->getResult(0);
+  // TensorRT has no 8-bit constants, and must see quantization to fuse it.
+  if (!typeOf(result).hasStaticShape() || typeOf(result).getElementTypeBitWidth() == 8)
+    return std::nullopt;
+  int64_t largest = isa<ConstantOp>(op) ? bytesOf(result) : 0;
+  for (Value operand : op->getOperands()) {
+    Operation *producer = operand.getDefiningOp();
+    std::optional<int64_t> bytes = producer ? bytesBehind(producer) : std::nullopt;
+    if (!bytes)
+      return std::nullopt;
+    largest = isa<ConcatenationOp>(op) ? largest + *bytes : std::max(largest, *bytes);
+  }
+  return bytesOf(result) <= std::max(2 * largest, freelyComputedBytes) ? std::optional(largest)
+                                                                       : std::nullopt;
+}
+
+bool Precomputation::isWorthStoring(Operation *op) {
+  std::optional<int64_t> largest = bytesBehind(op);
+  Value result = op->getResult(0);
+  // The cast in front of a product is how TensorRT knows that its weights are f16.
+  bool widens = isa<CastOp>(op) && elementOf(op->getOperand(0)).isF16() && elementOf(result).isF32() &&
+                rankOf(result) > 1;
+  return largest && !widens && bytesOf(result) <= std::max(*largest, freelyStoredBytes);
+}
+
 } // namespace mlir::trt

@@ -93,7 +93,7 @@ public:
   explicit Spelling(func::FuncOp function) : fusions(function) {}
 
   void visit(Operation *op) {
-    if (op->getNumResults() == 0 || isConstantExpression(op->getResult(0)))
+    if (op->getNumResults() == 0 || isStoredConstant(op->getResult(0)))
       return;
     bool isExposed = fusions.mayJoinAnotherReduction(op), readsShared = false, readsPart = false;
     Builder b(op->getLoc(), op);
@@ -140,7 +140,7 @@ private:
   }
 
   /// Whether something else reads `x`, or a tensor that a fusion might compute it from.
-  bool isShared(Value x) const { return shared.contains(x) || (!x.hasOneUse() && !isConstantExpression(x)); }
+  bool isShared(Value x) const { return shared.contains(x) || (!x.hasOneUse() && !isStoredConstant(x)); }
 
   /// Whether `x` may hold elements of a shared tensor at other indices. A counted loop is unrolled.
   bool isPart(Value x) const {

@@ -39,7 +39,7 @@ public:
   /// Counts, up to a limit, the ops that one read of each tensor puts into a kernel.
   void weigh(Operation *op) {
     int64_t reads = readsPerElement(op), weight = 1;
-    if (reads == 0 || isConstantExpression(op->getResult(0)))
+    if (reads == 0 || isStoredConstant(op->getResult(0)))
       return;
     for (Value operand : op->getOperands())
       weight += std::max<int64_t>(weights.lookup(operand), 1);

@@ -53,7 +53,7 @@ template <typename Op> void protectLoop(Op loop) {
   for (auto [position, init] : llvm::enumerate(loop.getInitsMutable())) {
     Value x = init.get(), last = body.getArgument(position);
     OpOperand &next = body.getTerminator()->getOpOperand(position);
-    if (!isConstantExpression(x) || !typeOf(x).hasStaticShape())
+    if (!isStoredConstant(x))
       copyOpaquely(init);
     bool isCount = !isFloat(x) && countVaryingAxes(x) == 0;
     bool isTested = tested && !tested.getCondition().getArgument(position).use_empty();

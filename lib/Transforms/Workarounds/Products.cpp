@@ -62,7 +62,7 @@ bool mayEndInPointwiseOp(Value x) {
   while (isa_and_nonnull<CastOp, ReshapeOp, TransposeOp, ReinterpretOp>(x.getDefiningOp()))
     x = x.getDefiningOp()->getOperand(0);
   if (Operation *producer = x.getDefiningOp())
-    return !isa<DequantizeOp>(producer) && !isProduct(producer) && !isConstantExpression(x);
+    return !isa<DequantizeOp>(producer) && !isProduct(producer) && !isStoredConstant(x);
   return !isa<func::FuncOp>(x.getParentBlock()->getParentOp());
 }
 

@@ -22,8 +22,11 @@ void avoidDifferenceWithLowest(ElementwiseOp op) {
 void copyOpaquely(OpOperand &operand) {
   Builder b(operand.getOwner()->getLoc(), operand.getOwner());
   Value x = operand.get();
-  if (!isEmpty(x) && !elementOf(x).isInteger(8))
-    operand.set(isBool(x) ? b.equal(b.cast(x, b.getI32Type()), 1) : b.select(b.equal(x, 1), 1, x));
+  if (isEmpty(x) || elementOf(x).isInteger(8))
+    return;
+  // A comparison with a number that `x` cannot be would fold away.
+  int64_t marker = isFloat(x) ? 1 : std::clamp<int64_t>(1, intervalOf(x).low, intervalOf(x).high);
+  operand.set(isBool(x) ? b.equal(b.cast(x, b.getI32Type()), 1) : b.select(b.equal(x, marker), marker, x));
 }
 
 // TensorRT fuses nothing across a scatter, even one that writes a tensor over itself.
@@ -41,6 +44,7 @@ void store(Value x) {
 
 void avoidMiscompiles(func::FuncOp function) {
   protectAttention(function);
+  roundLogits(function);
   spellOutBroadcasts(function);
   protectLoops(function);
   protectProducts(function);

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include "../Precomputation.h"
 #include "../Rewriting.h"
 
 namespace mlir::trt {
@@ -14,6 +15,7 @@ void protectAttention(func::FuncOp function);
 void spellOutBroadcasts(func::FuncOp function);
 void protectLoops(func::FuncOp function);
 void protectProducts(func::FuncOp function);
+void roundLogits(func::FuncOp function);
 void limitInlining(func::FuncOp function);
 void limitPaths(func::FuncOp function);
 
