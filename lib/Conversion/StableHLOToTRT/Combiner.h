@@ -43,6 +43,9 @@ inline Values mapEach(ValueRange values, function_ref<Value(Value)> function) {
 /// labels in runs, the combination starts over with each run.
 Values scan(Builder &b, ValueRange values, int64_t axis, Combine combine, Value segments = {});
 
+/// The running sum along `axis`, in time proportional to its length.
+Value buildRunningSum(Builder &b, Value x, int64_t axis, bool isReverse);
+
 /// Reduces `axes` to dimensions of 1, from `inits`.
 Values buildReduce(Lowering &b, Values values, ValueRange inits, ArrayRef<int64_t> axes,
                    const Combiner &combiner);

@@ -26,7 +26,7 @@ struct Window {
 
 Values accumulate(Lowering &b, ValueRange values, int64_t axis, bool isReverse, const Combiner &combiner) {
   if (combiner.kind() == ReduceKind::SUM)
-    return {wrap(b, b.create<CumulativeOp>(values[0], axis, isReverse), combiner.element())};
+    return {wrap(b, buildRunningSum(b, values[0], axis, isReverse), combiner.element())};
   if (!isReverse)
     return scan(b, values, axis, combiner);
   auto flip = [&](Value x) { return b.reverse(x, axis); };
