@@ -22,6 +22,9 @@ Values branch(Lowering &b, Operation *source, Value condition, function_ref<Valu
       result = b.conform(result, like);
     b.create<YieldOp>(results);
   }
+  // Only then can it become a select, which TensorRT needs.
+  if (!b.hasSymbolicShapes() && !branchesAgreeInSize(op))
+    refuse("its branches may give results of different dynamic sizes");
   return op.getResults();
 }
 

@@ -51,7 +51,7 @@ Region &Lowering::bodyOf(Attribute functionName) {
   return function.getBody();
 }
 
-bool Lowering::hasSymbolicShapes() const { return module->hasAttr("jax.uses_shape_polymorphism"); }
+bool Lowering::hasSymbolicShapes() const { return trt::hasSymbolicShapes(module); }
 
 std::optional<std::string> Lowering::attempt(Operation *op) {
   Block *block = getInsertionBlock();

@@ -109,16 +109,6 @@ LogicalResult dropNeedlessResults(IfOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-bool haveOneSize(Value x, Value y, int64_t axis) {
-  SizeOrigin first = traceSize(x, axis), second = traceSize(y, axis);
-  if (!first.axis && !second.axis)
-    return sizeDifference(first.value, second.value) == 0;
-  for (SizeOrigin *origin : {&first, &second})
-    if (auto dim = origin->axis ? nullptr : origin->value.getDefiningOp<DimOp>())
-      *origin = {dim.getInput(), dim.getAxisAttr().getInt()};
-  return first.value == second.value && first.axis == second.axis;
-}
-
 /// A loop might not end where its branch is not taken.
 void runOnlyIf(Value condition, bool truth, WhileOp loop, PatternRewriter &rewriter) {
   Operation *yield = loop.getCondition().front().getTerminator();
@@ -132,12 +122,10 @@ void runOnlyIf(Value condition, bool truth, WhileOp loop, PatternRewriter &rewri
 LogicalResult flattenDynamicConditional(IfOp op, PatternRewriter &rewriter) {
   if (llvm::all_of(op.getResults(), [](Value result) { return typeOf(result).hasStaticShape(); }))
     return failure();
+  if (!hasSymbolicShapes(op->getParentOfType<ModuleOp>()) && !branchesAgreeInSize(op))
+    return failure();
   Block &onTrue = op.getOnTrue().front(), &onFalse = op.getOnFalse().front();
   Values yes(onTrue.getTerminator()->getOperands()), no(onFalse.getTerminator()->getOperands());
-  for (auto [x, y] : llvm::zip_equal(yes, no))
-    for (int64_t axis = 0; axis < rankOf(x); ++axis)
-      if (typeOf(x).isDynamicDim(axis) && !haveOneSize(x, y, axis))
-        return failure();
   for (Block *branch : {&onTrue, &onFalse}) {
     branch->walk([&](WhileOp loop) { runOnlyIf(op.getCondition(), branch == &onTrue, loop, rewriter); });
     rewriter.eraseOp(branch->getTerminator());

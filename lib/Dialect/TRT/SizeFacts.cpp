@@ -163,7 +163,26 @@ Polynomial expand(Value sizes, int64_t index, int depth) {
   return product;
 }
 
+bool haveOneSize(Value x, Value y, int64_t axis) {
+  SizeOrigin first = traceSize(x, axis), second = traceSize(y, axis);
+  if (!first.axis && !second.axis)
+    return sizeDifference(first.value, second.value) == 0;
+  for (SizeOrigin *origin : {&first, &second})
+    if (auto dim = origin->axis ? nullptr : origin->value.getDefiningOp<DimOp>())
+      *origin = {dim.getInput(), dim.getAxisAttr().getInt()};
+  return first.value == second.value && first.axis == second.axis;
+}
+
 } // namespace
+
+bool branchesAgreeInSize(IfOp op) {
+  for (auto [x, y] : llvm::zip_equal(op.getOnTrue().front().back().getOperands(),
+                                     op.getOnFalse().front().back().getOperands()))
+    for (int64_t axis = 0; axis < rankOf(x); ++axis)
+      if (typeOf(x).isDynamicDim(axis) && !haveOneSize(x, y, axis))
+        return false;
+  return true;
+}
 
 SizeOrigin traceSize(Value tensor, int64_t axis) {
   SizeOrigin origin{tensor, axis};

@@ -28,6 +28,12 @@ SizeOrigin traceSize(Value tensor, int64_t axis);
 /// Whether `a - b` is the same number for all input shapes, and which.
 std::optional<int64_t> sizeDifference(Value a, Value b);
 
+/// Whether the two branches provably give results of the same sizes.
+bool branchesAgreeInSize(IfOp op);
+
+/// Whether a program comes from JAX, whose symbolic sizes never broadcast, and agree between branches.
+inline bool hasSymbolicShapes(Operation *module) { return module->hasAttr("jax.uses_shape_polymorphism"); }
+
 /// Whether TensorRT can compute `value` from shapes, before it runs the network.
 bool isKnownFromShapes(Value value);
 
