@@ -28,11 +28,21 @@ Value sumLast(Builder &b, Value x) {
   return b.squeeze(b.reduce(ReduceKind::SUM, x, rankOf(x) - 1), rankOf(x) - 1);
 }
 
+/// Whether `low` fits into the bits that the shift which gives `high` has cleared, as in a rotation.
+bool fitsBelow(Lowering &b, Value low, Value high) {
+  auto shift = high.getDefiningOp<hlo::ShiftLeftOp>();
+  int64_t cleared = shift && b[shift.getRhs()] ? integerOf(b[shift.getRhs()]).value_or(0) : 0;
+  Interval range = intervalOf(b[low]);
+  return cleared > 0 && cleared < widthOf(high) && range.low >= 0 && range.high >> cleared == 0;
+}
+
 /// Looks each pair of digits up in a 16 x 16 table.
 template <typename Op, Kind kind, typename Function> Value lowerLogic(Op op, Lowering &b) {
   Value x = b[op.getLhs()], y = b[op.getRhs()];
   if (isBool(op))
     return b.binary(kind, x, y);
+  if (kind != Kind::AND && (fitsBelow(b, op.getLhs(), op.getRhs()) || fitsBelow(b, op.getRhs(), op.getLhs())))
+    return wrap(b, b.add(x, y), elementOf(op));
   if (integerOf(x))
     std::swap(x, y);
   if (int64_t mask = integerOf(y).value_or(0);

@@ -33,6 +33,19 @@ void expandRMSNormalization(RMSNormalizationOp op) {
   op.erase();
 }
 
+/// TensorRT spells an integer floor_div as eight ops, and a div, which is the same above 0, as one.
+void simplifyFloorDivisions(func::FuncOp function) {
+  // The bounds of a remainder are known from its floor_div, so all are found before any is changed.
+  SmallVector<ElementwiseOp> plain;
+  function.walk([&](ElementwiseOp op) {
+    if (op.getKind() == ElementwiseKind::FLOOR_DIV && !isFloat(op) && intervalOf(op.getLhs()).low >= 0 &&
+        intervalOf(op.getRhs()).low > 0 && !isKnownFromShapes(op))
+      plain.push_back(op);
+  });
+  for (ElementwiseOp op : plain)
+    op.setKind(ElementwiseKind::DIV);
+}
+
 Value expandBroadcast(Builder &b, BroadcastOp op) {
   if (rankOf(op) == 0)
     return op.getInput();
@@ -118,6 +131,7 @@ struct Legalize : impl::LegalizeBase<Legalize> {
           !llvm::all_of(function.front().without_terminator(), isLayer))
         continue;
       function.walk(expandRMSNormalization);
+      simplifyFloorDivisions(function);
       avoidMiscompiles(function);
       expandBackwards(function.front());
       IRRewriter rewriter(&getContext());

@@ -1,7 +1,8 @@
 // The workaround for builds that take exponential time: see Workarounds.h.
 //
 // To fuse a reduction with its neighbours, the builder follows every path through them, one by one. So 30
-// rounds of x + sin(x) ahead of a sum take it many minutes, and so can one remainder of floats.
+// rounds of x + sin(x) ahead of a sum take it many minutes, and so can one remainder of floats, or
+// ten sums of bytes, each of which wraps around with a division.
 
 #include "Workarounds.h"
 
@@ -23,6 +24,18 @@ bool isFollowed(Operation *op) {
   if (auto slice = dyn_cast<SliceOp>(op))
     return static_cast<bool>(slice.getFill());
   return !isa<GatherOp, TopKOp>(op) && (isReduction(op) || readsPerElement(op) > 0);
+}
+
+/// TensorRT expands some layers into several ops, with this many paths from an operand to the result.
+int64_t countPathsThrough(Operation *op) {
+  if (auto binary = dyn_cast<ElementwiseOp>(op))
+    return binary.getKind() == ElementwiseKind::FLOOR_DIV && !isFloat(binary) ? 6 : 1;
+  auto activation = dyn_cast<ActivationOp>(op);
+  using Kind = ActivationKind;
+  if (!activation ||
+      llvm::is_contained({Kind::RELU, Kind::SIGMOID, Kind::TANH, Kind::ELU}, activation.getKind()))
+    return 1;
+  return activation.getKind() == Kind::GELU_TANH ? 6 : 2;
 }
 
 /// How many iterations TensorRT lays out one after the other.
@@ -55,7 +68,7 @@ private:
   void followFused(Operation &op) {
     int64_t count = 0;
     for (Value operand : op.getOperands())
-      count += operand.getDefiningOp<ConstantOp>() ? 0 : countTo(operand);
+      count += operand.getDefiningOp<ConstantOp>() ? 0 : countTo(operand) * countPathsThrough(&op);
     for (Value x : op.getResults()) {
       counts[x] = std::min(count, most + 1);
       if (count > most && canBeStored(x))
