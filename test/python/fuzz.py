@@ -13,9 +13,8 @@ from multiprocessing.connection import wait
 from pathlib import Path
 
 import hypothesis
-import jax
 import numpy as np
-from generator import FAMILIES, Mismatch, check, programs
+from generator import FAMILIES, Mismatch, check, large, programs
 from generator.check import text_of
 
 from stablehlo_trt.report.hints import FAILED_BUILD
@@ -26,6 +25,27 @@ _PROGRAMS_PER_SEED = 200
 
 class _OutOfTime(BaseException):
     """Gets past Hypothesis, which has no limit on the time for shrinking."""
+
+
+def _traits(executable, is_dynamic):
+    hints = [fallback.hint for fallback in executable.report.fallbacks]
+    traits = {"split": hints, "dynamic": is_dynamic, "unbuilt": FAILED_BUILD in hints}
+    return [trait for trait, holds in traits.items() if holds]
+
+
+def _explore_large(seed, args, parent):
+    """As `_explore`, but nothing is shrunk: the size is the point."""
+    for number in range(seed * _PROGRAMS_PER_SEED, (seed + 1) * _PROGRAMS_PER_SEED):
+        program = large.draw_program(number, args.families, args.dynamic)
+        exported = program.export()
+        parent.send(("running", f"// {program.description}\n{text_of(exported)}"))
+        try:
+            executable = large.check(program, args.device, exported, args.must_build)
+        except Mismatch as failure:
+            (args.output / f"seed-{seed}.mlir").write_text(str(failure), encoding="utf-8")
+            parent.send(("failed", failure.problem))
+            return
+        parent.send(("passed", _traits(executable, program.is_dynamic)))
 
 
 def _explore(seed, args, parent):
@@ -65,12 +85,8 @@ def _explore(seed, args, parent):
             raise
         if not failures:
             passed.add(text)
-            hints = [fallback.hint for fallback in executable.report.fallbacks]
-            traits = {"split": hints, "dynamic": program.sizes[0], "unbuilt": FAILED_BUILD in hints}
-            parent.send(("passed", [trait for trait, holds in traits.items() if holds]))
+            parent.send(("passed", _traits(executable, program.sizes[0])))
 
-    if args.device == "cpu":
-        jax.config.update("jax_platforms", "cpu")
     with contextlib.suppress(Mismatch, _OutOfTime):
         agrees()
 
@@ -78,9 +94,10 @@ def _explore(seed, args, parent):
 class _Worker:
     def __init__(self, seed, args):
         context = multiprocessing.get_context("spawn")
-        self.seed, self.text, self.problem = seed, "", None
+        self.seed, self.text, self.problem, self.heard = seed, "", None, time.monotonic()
         self.pipe, childs_pipe = context.Pipe(duplex=False)
-        self.process = context.Process(target=_explore, args=(seed, args, childs_pipe), daemon=True)
+        explore = _explore_large if args.large else _explore
+        self.process = context.Process(target=explore, args=(seed, args, childs_pipe), daemon=True)
         self.process.start()
         childs_pipe.close()
 
@@ -91,6 +108,7 @@ class _Worker:
         except EOFError:
             self.process.join()
             return False
+        self.heard = time.monotonic()
         if kind == "running":
             self.text = content
         elif kind == "failed":
@@ -99,15 +117,20 @@ class _Worker:
             passed[hash(self.text)] = content
         return True
 
-    def finish(self, folder):
+    def is_late(self, args):
+        return time.monotonic() > self.heard + args.deadline
+
+    def finish(self, args):
         """Ends the process, and reports whether it found a failure."""
-        path = folder / f"seed-{self.seed}.mlir"
-        if self.process.exitcode and not self.problem:
-            self.problem = f"the worker ended with status {self.process.exitcode}"
+        path, status = args.output / f"seed-{self.seed}.mlir", self.process.exitcode
+        if (status or self.is_late(args)) and not self.problem:
+            self.problem = (
+                f"the worker {f'ended with status {status}' if status else 'gave no answer in time'}"
+            )
             path.write_text(f"// {self.problem}, after it began this program\n{self.text}", encoding="utf-8")
         self.process.kill()
         if self.problem:
-            print(f"{path}: {' '.join(self.problem.split())[:300]}", flush=True)
+            print(f"{path}: {' '.join(self.problem.split())[:500]}", flush=True)
         return bool(self.problem)
 
 
@@ -122,19 +145,29 @@ def main():
     add("--device", choices=["cpu", "cuda"], default="cpu", help="where our side runs")
     add("-j", "--workers", type=int, default=os.cpu_count(), help="processes")
     add("--seed", type=int, default=random.randrange(10**6), help="the first; later workers count on from it")
-    add("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES), help="the kinds of step to draw")
+    add("--large", action="store_true", help="tensors of real sizes, against XLA on the same device")
+    add("--families", nargs="+", choices=[*FAMILIES, *large.FAMILIES], help="the kinds to draw, if not all")
     add(
         "--dynamic",
         action=argparse.BooleanOptionalAction,
         help="symbolic dimensions in every program, or none",
     )
     add("--must-build", action="store_true", help="fail where XLA takes over an engine that does not build")
+    add("--deadline", type=float, default=120, help="the seconds after which one program counts as failed")
     add("--shrink-seconds", type=float, default=60, help="for one failure")
     add("--output", type=Path, default=Path("build/mismatches"), help="folder for the failures")
     args = parser.parse_args()
+    known = list(large.FAMILIES if args.large else FAMILIES)
+    args.families = args.families or known
+    if not set(args.families) <= set(known):
+        parser.error(f"with{'' if args.large else 'out'} --large, the families are {', '.join(known)}")
     args.output.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # Timing kernels takes long, and tells nothing on a GPU that the workers share.
+    os.environ.setdefault("XLA_FLAGS", "--xla_gpu_autotune_level=0")
+    if args.device == "cpu":
+        os.environ["JAX_PLATFORMS"] = "cpu"
 
     start, seeds, workers, passed, failures = time.monotonic(), itertools.count(args.seed), [], {}, 0
     while (
@@ -142,10 +175,11 @@ def main():
     ):
         workers += [_Worker(next(seeds), args) for _ in range(args.workers - len(workers))]
         ready = wait([worker.pipe for worker in workers], timeout=1)
-        for worker in [worker for worker in workers if worker.pipe in ready and not worker.listen(passed)]:
-            workers.remove(worker)
-            failures += worker.finish(args.output)
-    failures += sum(worker.finish(args.output) for worker in workers)
+        for worker in list(workers):
+            if not worker.listen(passed) if worker.pipe in ready else worker.is_late(args):
+                workers.remove(worker)
+                failures += worker.finish(args)
+    failures += sum(worker.finish(args) for worker in workers)
     traits = collections.Counter(trait for found in passed.values() for trait in found)
     print(
         f"{len(passed)} different programs agree with XLA on {args.device} ({traits['dynamic']} dynamic, "

@@ -57,6 +57,14 @@ def options_for(program, exported):
     return options
 
 
+def compile_strictly(exported, device, options, must_build):
+    with warnings.catch_warnings():
+        # An engine that TensorRT fails to build would otherwise run on XLA, unnoticed.
+        warnings.filterwarnings("error" if must_build else "ignore", ".*runs on XLA instead of TensorRT")
+        warnings.filterwarnings("ignore", ".*so that leaves nothing to XLA")
+        return strt.compile(exported, device=device, cache=False, **options)
+
+
 def check(program, device, exported=None, must_build=True):
     """Raises a Mismatch if we fail, or differ from XLA. Gives the executable."""
     exported = exported or program.export()
@@ -70,13 +78,7 @@ def check(program, device, exported=None, must_build=True):
             hypothesis.assume("UNIMPLEMENTED" not in str(error))
             raise
         try:
-            with warnings.catch_warnings():
-                # An engine that TensorRT fails to build would otherwise run on XLA, unnoticed.
-                warnings.filterwarnings(
-                    "error" if must_build else "ignore", ".*runs on XLA instead of TensorRT"
-                )
-                warnings.filterwarnings("ignore", ".*so that leaves nothing to XLA")
-                executable = executable or strt.compile(exported, device=device, cache=False, **options)
+            executable = executable or compile_strictly(exported, device, options, must_build)
             actual = [np.asarray(x) for x in executable(*inputs)]
         except Exception as error:
             raise Mismatch(f"{type(error).__name__}: {error}", exported, options, inputs) from error

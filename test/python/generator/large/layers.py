@@ -1,0 +1,134 @@
+"""Products of many terms, convolutions with large windows, and long softmaxes and norms."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from .program import FLOATS
+
+
+def _rounding(dtype):
+    return max(1e-4, 4 * float(jnp.finfo(dtype).eps))
+
+
+def _in_f32(function, dtype):
+    """On a GPU, XLA lacks some products and convolutions of integers. These numbers are exact in f32."""
+    return lambda *xs: jnp.round(function(*(x.astype("float32") for x in xs), "float32")).astype(dtype)
+
+
+def product(d):
+    terms, dtype = d.length(2**19), d.choice([*FLOATS, "int8", "uint8", "int32"])
+    rows = d.others(terms, 2**17)
+    columns = d.others(max(terms, rows), 2**30 // (terms * rows) + 1)
+    x = d.operand((rows, terms), dtype, -2, 2, dynamic_axis=0)
+    y, result = d.operand((terms, columns), dtype, -1, 1), "float32" if dtype in FLOATS else "int32"
+
+    def function(x, y, result=result):
+        return jnp.dot(x, y, preferred_element_type=result)
+
+    return d.program("product", function, x, y, oracle=_in_f32(function, result))
+
+
+def product_of_tables(d):
+    """One factor is computed from positions alone, as the matrix of a Fourier transform is."""
+    terms, dtype = d.length(2**12), d.choice(FLOATS)
+    columns, name = d.length(d.most // terms), d.choice(["cos", "log"])
+
+    def function(x):
+        angles = (jnp.arange(terms)[:, None] * jnp.arange(columns) % 97 + 1) / 16
+        return x @ getattr(jnp, name)(angles).astype(dtype)
+
+    x = d.operand((d.others(max(terms, columns), 64), terms), dtype, dynamic_axis=0)
+    tolerance = max(4e-3, _rounding(dtype))
+    return d.program(f"{name} table of {columns} columns, product", function, x, tolerance=tolerance)
+
+
+def convolution(d):
+    rank, dtype = d.choice([1, 1, 2]), d.choice([*FLOATS, "float32", "int8", "int32"])
+    extents = [max(8, d.length(int(min(d.most, 2**20) ** (1 / rank)))) for _ in range(rank)]
+    sizes = [d.integer(1, min(extent // 2, 1100 if rank == 1 else 33)) for extent in extents]
+    strides = [d.choice([1, size, d.integer(1, 2 * size)]) for size in sizes]
+    dilations = [
+        d.choice([1, 1, d.integer(1, n // 2 // size)]) for n, size in zip(extents, sizes, strict=True)
+    ]
+    pixels, groups = math.prod(extents), d.choice([1, 1, 4])
+    room = max(1, min(d.most // pixels, 2**31 // (pixels * math.prod(sizes))) // groups)
+    inputs, outputs = (d.integer(1, min(room, 64)) for _ in range(2))
+    holes = [1] * rank
+    if d.chance(4):
+        holes, strides, dilations = strides, holes, holes
+        extents = [max(2, extent // step) for extent, step in zip(extents, holes, strict=True)]
+    padding = [(size - 1, size // 2) if holes != [1] * rank or d.chance() else (0, 0) for size in sizes]
+    settings, result = (strides, padding, holes, dilations), dtype if dtype in FLOATS else "int32"
+
+    def function(x, kernel, result=result):
+        options = {"feature_group_count": groups, "preferred_element_type": result}
+        return lax.conv_general_dilated(x, kernel, *settings, **options)
+
+    shape = d.others(pixels * groups * max(inputs, outputs), 4), groups * inputs, *extents
+    x = d.operand(shape, dtype, -2, 2, dynamic_axis=d.choice([0, 2]))
+    kernel = d.operand((groups * outputs, inputs, *sizes), dtype, -1, 1)
+    tolerance = _rounding(dtype) if dtype in FLOATS else 0
+    oracle = _in_f32(function, result)
+    return d.program(f"convolution {settings}", function, x, kernel, tolerance=tolerance, oracle=oracle)
+
+
+def normalization(d):
+    length, dtype, axis = d.length(), d.choice(FLOATS), d.choice([1, 1, 0])
+    x = d.operand(
+        (d.others(length), length)[:: 1 if axis else -1], dtype, -9, 9, dynamic_axis=d.choice([0, 1])
+    )
+    name, core = d.choice(
+        [
+            ("layer norm", lambda x: jax.nn.standardize(x, axis, algorithm="stable")),
+            ("RMS norm", lambda x: x * lax.rsqrt((x * x).mean(axis, keepdims=True) + 1e-6)),
+            ("mean and variance", lambda x: (x.mean(axis) + 9, x.var(axis))),
+        ]
+    )
+
+    def function(x):
+        return jax.tree.map(lambda y: y.astype(dtype), core(x.astype("float32")))
+
+    return d.program(f"{name} along {axis}", function, x, tolerance=_rounding(dtype))
+
+
+def softmax(d):
+    length, dtype, axis = d.length(), d.choice(FLOATS), d.choice([1, 1, 0])
+    scale = d.choice([0.3, 7.7, 333.3] + [1.1e7, 3.3e12, 7.7e30] * (dtype != "float16"))
+    x = d.operand(
+        (d.others(length), length)[:: 1 if axis else -1], dtype, -9, 9, dynamic_axis=d.choice([0, 1])
+    )
+    core = d.choice([jax.nn.softmax, jax.nn.softmax, jax.nn.log_softmax, jax.nn.logsumexp])
+
+    def function(x, apart=lambda logits: logits):
+        return core(apart(x * scale).astype("float32"), axis)
+
+    # XLA itself may skip the rounding of a product that it fuses.
+    def oracle(x):
+        return function(x, lax.optimization_barrier)
+
+    tolerance = 1e-3 if dtype == "float32" else 0.03
+    return d.program(
+        f"{core.__name__} of {scale} x along {axis}", function, x, tolerance=tolerance, oracle=oracle
+    )
+
+
+def attention(d):
+    keys, width, dtype = d.length(2**15), d.choice([16, 64, 80, 128]), d.choice(FLOATS)
+    causal = keys * keys <= 4 * d.most and d.chance()
+    queries = keys if causal else d.others(keys)
+    heads = d.others(keys * max(queries // 4, width), 8)
+    q = d.operand((1, queries, heads, width), dtype, -1, 1, dynamic_axis=1 if causal else None)
+    k, v = (d.operand((1, keys, heads, width), dtype, low, 2, dynamic_axis=1) for low in (-2, 0))
+
+    def function(q, k, v):
+        return jax.nn.dot_product_attention(q, k, v, is_causal=causal)
+
+    return d.program(
+        f"{'causal ' * causal}attention", function, q, k, v, tolerance=max(4e-3, _rounding(dtype))
+    )
+
+
+FAMILIES = [product, product_of_tables, convolution, normalization, softmax, attention]
