@@ -11,6 +11,15 @@ set(CMAKE_SKIP_RPATH ON)
 # Nearly all run time is spent inside MLIR's own libraries, so more optimization only slows the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 
+option(STRT_CHECKED "Abort at a failed assertion or at undefined behaviour" OFF)
+if(STRT_CHECKED)
+  # MLIR's libraries are not instrumented, so the types of their objects cannot be checked.
+  set(CMAKE_CXX_FLAGS_RELEASE
+      "-Og -D_GLIBCXX_ASSERTIONS -fsanitize=undefined,float-cast-overflow -fno-sanitize=vptr -fno-sanitize-recover=all")
+  # Python does not load UBSan's runtime, so the module holds it.
+  link_libraries(-static-libubsan -l:libubsan.a)
+endif()
+
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 find_package(MLIR CONFIG REQUIRED)

@@ -274,3 +274,18 @@ def AvoidInt8Convolutions : ModulePass<"trt-avoid-int8-convolutions"> {
     kernel stays in 8 bits. `test_a_quantized_product` fails without this pass.
   }];
 }
+
+def SpellLayers : ModulePass<"trt-spell-layers"> {
+  let summary = "Spells attention and control flow as the layers that TensorRT is given";
+  let description = [{
+    The build runs it on a copy of each finalized function, and nothing that
+    simplifies may follow. A `wide` attention becomes the products, casts and
+    softmax that TensorRT fuses into one kernel with f32 sums. That kernel drops
+    the casts of the scores, so the NumPy reference runs the form before this pass.
+
+    Beside a conditional, an op that TensorRT computes from sizes alone gets the
+    attribute `early`, and its result does not become an input of the conditional.
+    Then the workarounds for loops and conditionals add their copies, and make a
+    loop carry its condition.
+  }];
+}

@@ -8,6 +8,7 @@
 #include "stablehlo-trt/Dialect/StableHLO/StableHLO.h"
 #include "stablehlo-trt/Dialect/TRT/TRT.h"
 #include "stablehlo-trt/Passes.h"
+#include "stablehlo-trt/Target.h"
 
 #include <stdexcept>
 
@@ -107,7 +108,7 @@ Outcome run(std::string_view generic, std::string_view pipeline) {
   if (failed(parsePassPipeline(pipeline, passes, stream)))
     return {std::nullopt, {{"error", "pipeline", problem}}};
   OwningOpRef<ModuleOp> module = session.readWithProperties(generic);
-  if (!module)
+  if (!module || failed(verifyTarget(*module)))
     return session.fail();
   try {
     return succeeded(passes.run(*module)) ? session.finish(*module) : session.fail();

@@ -79,6 +79,18 @@ void computeInF32(Operation *op) {
   result.replaceAllUsesExcept(rounded, rounded);
 }
 
+void repeatSharedHeads(AttentionOp op) {
+  Builder b(op.getLoc(), op);
+  for (OpOperand *operand : {&op.getKeyMutable(), &op.getValueMutable()}) {
+    Value x = operand->get();
+    Shape shape = b.shape(x), grouped(shape);
+    grouped.insert(grouped.begin() + 2, extentsOf(op)[1] / extentsOf(x)[1]);
+    shape[1] = extentsOf(op)[1];
+    if (!grouped[2].is(1))
+      operand->set(b.reshape(b.broadcast(b.unsqueeze(x, 2), grouped), shape));
+  }
+}
+
 Product::Product(Value value, Value leaf) { expand(*this, value, leaf, false, 4); }
 
 bool Product::hasCoefficient(double expected) const {

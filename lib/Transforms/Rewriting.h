@@ -53,6 +53,9 @@ inline Type typeToScaleIn(Type element, double factor) {
   return element.isF16() && !fits ? Float32Type::get(element.getContext()) : element;
 }
 
+/// Gives each query head a key head and a value head of its own.
+void repeatSharedHeads(AttentionOp op);
+
 /// Casts the operands of `op` to f32, and its result back.
 void computeInF32(Operation *op);
 

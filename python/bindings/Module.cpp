@@ -66,6 +66,8 @@ NB_MODULE(_core, module) {
       },
       "generic"_a, "locations"_a);
   module.def("passes", bridge::describePasses);
+  module.def("workarounds", bridge::describeWorkarounds);
+  module.def("workarounds_for", bridge::workaroundsFor, "is_rtx"_a, "version"_a);
   module.def("declared_ops", bridge::declaredOps);
   module.def(
       "element_bytes",

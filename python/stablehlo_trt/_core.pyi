@@ -22,6 +22,12 @@ def print(generic: str, locations: bool) -> tuple[str | None, list[Diagnostic]]:
 def passes() -> list[tuple[str, str, list[tuple[str, str]]]]:
     """Each pass: its name, its summary, and its options with a description of each."""
 
+def workarounds() -> list[tuple[str, str, str, str]]:
+    """Each workaround: its name, the versions that need it, the fault and the remedy."""
+
+def workarounds_for(is_rtx: bool, version: str) -> list[str]:
+    """The names of the workarounds that a version of TensorRT needs."""
+
 def declared_ops() -> list[str]:
     """The StableHLO and CHLO ops that have a lowering."""
 

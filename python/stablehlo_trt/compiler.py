@@ -9,7 +9,7 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
-from stablehlo_trt import runtime
+from stablehlo_trt import runtime, workarounds
 from stablehlo_trt.diagnostics import error_at
 from stablehlo_trt.elements import dtype_of
 from stablehlo_trt.errors import CompileError
@@ -23,6 +23,7 @@ from stablehlo_trt.options import CALIBRATED, Compilation, Options
 from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.precompute import store_precomputed
 from stablehlo_trt.passes.syntax import list_option
+from stablehlo_trt.passes.targeting import clear_target, set_target
 from stablehlo_trt.precision import conversion
 from stablehlo_trt.precision.calibration import kept_batches, measure_ranges, requests_in
 from stablehlo_trt.precision.constants import fingerprint
@@ -34,6 +35,7 @@ from stablehlo_trt.runtime.devices import choose_device
 from stablehlo_trt.runtime.executable import build_of
 from stablehlo_trt.runtime.refinement import size_arguments
 from stablehlo_trt.runtime.signature import signature_of
+from stablehlo_trt.target import claim_edition
 
 Profiles = Sequence[Sequence[Any]]
 
@@ -48,7 +50,7 @@ def compile(
     The other options are `precision`, `fallback`, `max_batch`, `min_segment_size`, `xla_ops`,
     `xla_locations`, `assume_finite`, `f16_accumulation`, `optimization_level`, `workspace_limit`,
     `refittable`, `passes`, `f32_ops`, `f32_locations`, `calibration`, `calibration_method`,
-    `calibration_percentile` and `ranges`.
+    `calibration_percentile`, `ranges`, `tensorrt` and `disabled_workarounds`.
     """
     prepared, chosen, profiles = front_end(source, shapes, options)
     batches, measure = options.get("calibration"), None
@@ -88,7 +90,9 @@ def explain(source: object, *, shapes: Any = None, **options: Any) -> Report:
     return partition(*front_end(source, shapes, options))[1]
 
 
-def compile_program(prepared: Program, options: Options, profiles: Profiles) -> Compilation:
+def compile_program(
+    prepared: Program, options: Options, profiles: Profiles, gpu: str | None = None
+) -> Compilation:
     """Runs the passes that follow `prepare`, on copies of the program."""
     partitioned, report = partition(prepared, options, profiles)
     lowered = partitioned.copy()
@@ -101,7 +105,7 @@ def compile_program(prepared: Program, options: Options, profiles: Profiles) -> 
         lowered=lowered,
         options=options,
         profiles=profiles,
-        report=report,
+        report=dataclasses.replace(report, target=str(options.target(gpu))),
     )
 
 
@@ -114,6 +118,7 @@ def checked_options(
             raise error_at(
                 op, f"the weight '{name}' has no data: export the program without eliding constants"
             )
+    claim_edition(options.tensorrt)
     conversion.check_gpu(options.precision, choose_device(device))
     return with_ranges(prepared, options, profiles, batches)
 
@@ -121,6 +126,7 @@ def checked_options(
 def front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Program, Options, Profiles]:
     # First, so that a misspelled pass is refused before a large model is read.
     options = with_bound_passes(Options.from_keywords(keywords))
+    workarounds.check_names(options.disabled_workarounds)
     program = read(source)
     _make_entry_main(program)
     inherit_argument_names(program.entry, program.functions)
@@ -137,10 +143,12 @@ def with_bound_passes(options: Options) -> Options:
 def partition(prepared: Program, options: Options, profiles: Profiles) -> tuple[Program, Report]:
     program = prepared.copy()
     _mark_shape_inputs(program, profiles)
+    set_target(program, options.target())
     for pipeline in options.passes:
         PassManager(pipeline).run(program)
     PassManager("prepare," * bool(options.passes) + _partition_step(options)).run(program)
-    report = analyze(program)
+    clear_target(program)
+    report = dataclasses.replace(analyze(program), target=str(options.target()))
     if report.fallbacks and not options.fallback:
         listed = "\n".join(f"  {fallback}" for fallback in report.fallbacks)
         count = "1 op" if len(report.fallbacks) == 1 else f"{len(report.fallbacks)} ops"

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.precision.ranges import Ranges
+from stablehlo_trt.target import EDITIONS, Target
 
 if TYPE_CHECKING:
     from stablehlo_trt.program import Program
@@ -63,10 +64,14 @@ class Options:
     calibration_percentile: float = 99.99
     ranges: Mapping[str, float] | None = dataclasses.field(default=None, hash=False)
     """Once the front end has run, a `dict` that includes what calibration measured."""
+    tensorrt: str | None = None
+    disabled_workarounds: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
             raise _invalid("precision", self.precision, "one of " + ", ".join(map(repr, PRECISIONS)))
+        if self.tensorrt not in (None, *EDITIONS):
+            raise _invalid("tensorrt", self.tensorrt, "one of " + ", ".join(map(repr, (None, *EDITIONS))))
         for name in ("fallback", "assume_finite", "f16_accumulation", "refittable"):
             if not isinstance(getattr(self, name), bool):
                 raise _invalid(name, getattr(self, name), "True or False")
@@ -74,9 +79,19 @@ class Options:
         self._normalize_integer("min_segment_size", 0, 2**31 - 1)
         self._normalize_integer("optimization_level", 0, 5)
         self._normalize_integer("workspace_limit", 0, 2**63 - 1)
-        for name in ("xla_ops", "xla_locations", "passes", "f32_ops", "f32_locations"):
+        for name in (
+            "xla_ops",
+            "xla_locations",
+            "passes",
+            "f32_ops",
+            "f32_locations",
+            "disabled_workarounds",
+        ):
             self._normalize_strings(name)
         self._normalize_quantization()
+
+    def target(self, gpu: str | None = None) -> Target:
+        return Target.installed(self.tensorrt, gpu=gpu, disabled_workarounds=self.disabled_workarounds)
 
     @classmethod
     def from_keywords(cls, keywords: dict[str, Any]) -> Options:

@@ -24,6 +24,9 @@ struct Outcome {
 using PassDescription =
     std::tuple<std::string, std::string, std::vector<std::pair<std::string, std::string>>>;
 
+/// A name, the versions that need it, the fault and the remedy.
+using WorkaroundDescription = std::tuple<std::string, std::string, std::string, std::string>;
+
 /// Registers the passes, and turns LLVM's fatal errors into exceptions. Call it once.
 void initialize();
 
@@ -32,6 +35,8 @@ Outcome parse(std::string_view text, std::string_view sourceName);
 Outcome print(std::string_view generic, bool locations);
 
 std::vector<PassDescription> describePasses();
+std::vector<WorkaroundDescription> describeWorkarounds();
+std::vector<std::string> workaroundsFor(bool isRtx, std::string_view version);
 std::vector<std::string> declaredOps();
 std::vector<std::optional<std::string>> elementBytes(std::string_view bytecode);
 

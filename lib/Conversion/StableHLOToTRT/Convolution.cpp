@@ -1,6 +1,7 @@
 // Convolutions, brought into TensorRT's layout: [batch, channels, spatial...] and [out, in, spatial...].
 
 #include "Dot.h"
+#include "stablehlo-trt/Workarounds.h"
 
 namespace mlir::trt {
 namespace {
@@ -47,7 +48,7 @@ Value convolve(Builder &b, Value x, Value kernel, Geometry geometry) {
 
 /// A convolution over a dilated input is a deconvolution with the kernel mirrored, whose uncropped
 /// result has `size - 1` of padding on each side. That saves multiplying by the holes.
-Value deconvolve(Builder &b, Value x, Value kernel, const Geometry &geometry) {
+Value deconvolve(Builder &b, Operation *op, Value x, Value kernel, const Geometry &geometry) {
   ArrayRef<int64_t> extents = extentsOf(kernel);
   Axes spatial = axisRange(2, rankOf(kernel));
   Shape cropLow, cropHigh;
@@ -58,9 +59,18 @@ Value deconvolve(Builder &b, Value x, Value kernel, const Geometry &geometry) {
   }
   Axes pre = takeNative(cropLow), post = takeNative(cropHigh);
 
-  kernel = b.transpose(b.reverse(kernel, spatial), join({{1, 0}, spatial}));
-  // TensorRT cannot build a deconvolution of bf16.
-  Type element = elementOf(x), compute = element.isBF16() ? b.getF32Type() : element;
+  // [groups * out, in, window...] -> [groups * in, out, window...]
+  kernel = b.reverse(kernel, spatial);
+  if (int64_t groups = geometry.groups; groups > 1) {
+    kernel = b.reshape(kernel, toSizes(join({groups, extents[0] / groups, extents.drop_front()})));
+    SmallVector<Axes> axes{{0, 2}, {1}};
+    for (int64_t axis : spatial)
+      axes.push_back({axis + 1});
+    kernel = b.group(kernel, axes);
+  } else {
+    kernel = b.transpose(kernel, join({{1, 0}, spatial}));
+  }
+  Type element = elementOf(x), compute = mayDeconvolveIn(op, element) ? element : b.getF32Type();
   x = b.cast(x, compute);
   Value result = b.create<DeconvolutionOp>(x, b.cast(kernel, compute), geometry.inputDilation, pre, post,
                                            geometry.groups, geometry.precision);
@@ -70,24 +80,13 @@ Value deconvolve(Builder &b, Value x, Value kernel, const Geometry &geometry) {
   return padSpatially(b, b.cast(result, element), negated(cropLow), negated(cropHigh), Shape(spatial.size()));
 }
 
-/// TensorRT-RTX 1.6 builds some deconvolutions and then finds no kernel to run, at worst only at some shapes.
-bool hasDeconvolutionKernel(Value x, Value kernel, const Geometry &geometry) {
-  ArrayRef<int64_t> extents = extentsOf(kernel);
-  bool leavesGaps = !llvm::equal(extents.drop_front(2), geometry.inputDilation, std::greater_equal<>());
-  if (geometry.groups > 1)
-    return false;
-  if (!typeOf(x).hasStaticShape())
-    return rankOf(x) == 4 && !leavesGaps && extents[0] % 8 == 0 && extents[1] % 8 == 0;
-  return rankOf(x) == 4 || !(leavesGaps || elementOf(x).isF16());
-}
-
-Value convolveFloats(Builder &b, Value x, Value kernel, const Geometry &geometry) {
+Value convolveFloats(Builder &b, Operation *op, Value x, Value kernel, const Geometry &geometry) {
   auto isPlain = [](Size size) { return size.extent() >= 0; };
   bool isTransposed = !allEqual(geometry.inputDilation, 1) && allEqual(geometry.stride, 1) &&
                       allEqual(geometry.dilation, 1) && llvm::all_of(geometry.padding.low, isPlain) &&
                       llvm::all_of(geometry.padding.high, isPlain);
-  isTransposed = isTransposed && hasDeconvolutionKernel(x, kernel, geometry);
-  return isTransposed ? deconvolve(b, x, kernel, geometry) : convolve(b, x, kernel, geometry);
+  isTransposed = isTransposed && mayDeconvolve(op, x, kernel, geometry.inputDilation, geometry.groups);
+  return isTransposed ? deconvolve(b, op, x, kernel, geometry) : convolve(b, x, kernel, geometry);
 }
 
 /// How many products one f32 convolution may sum: of the op's integers if they are narrow, else of bytes.
@@ -115,7 +114,7 @@ Value convolveIntegers(Builder &b, Operation *op, Value x, Value kernel, const G
     q = b.cast(q, b.getF32Type());
     return sumInParts(b, channels, run, [&](int64_t first, int64_t count) {
       Value image = channelsOf(p, first, count);
-      return b.cast(convolveFloats(b, image, b.sliceAxis(q, 1, first, count), geometry), sums);
+      return b.cast(convolveFloats(b, op, image, b.sliceAxis(q, 1, first, count), geometry), sums);
     });
   };
   if (exactTermsOf(op))
@@ -155,7 +154,7 @@ Value convolveByLayer(Builder &b, Operation *op, Value x, Value kernel, Geometry
   x = b.unsqueeze(x, added);
   kernel = b.unsqueeze(kernel, added);
   Type compute = computeTypeOf(op);
-  Value result = hasFloats(op) ? convolveFloats(b, b.cast(x, compute), b.cast(kernel, compute), geometry)
+  Value result = hasFloats(op) ? convolveFloats(b, op, b.cast(x, compute), b.cast(kernel, compute), geometry)
                                : convolveIntegers(b, op, x, kernel, geometry);
   return b.squeeze(convert(b, result, elementOf(op->getResult(0))), added);
 }

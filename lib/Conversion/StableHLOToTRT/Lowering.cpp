@@ -2,10 +2,27 @@
 
 #include "Carriers.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Support/DebugStringHelper.h"
 #include "stablehlo-trt/Conversion/StableHLOToTRT.h"
+#include "stablehlo-trt/Target.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace mlir::trt {
+namespace {
+
+/// The verifiers know the dialect's limits, and a target may have lower ones.
+void refuseBeyond(const Target &target, Operation *built) {
+  built->walk([&](Operation *op) {
+    for (Value result : op->getResults()) {
+      if (rankOf(result) > target.maxRank)
+        refuse("the target takes at most " + Twine(target.maxRank) + " dimensions");
+      if (!target.has(elementOf(result)))
+        refuse("the target has no type for " + debugString(elementOf(result)));
+    }
+  });
+}
+
+} // namespace
 
 const Rules::Rule *Rules::find(Operation *op) {
   static const Rules all = [] {
@@ -62,9 +79,13 @@ std::optional<std::string> Lowering::attempt(Operation *op) {
   });
   try {
     lower(op);
-    for (auto built = previous ? ++previous->getIterator() : block->begin(); built != block->end(); ++built)
+    Target target = Target::of(module);
+    for (auto built = previous ? ++previous->getIterator() : block->begin(); built != block->end(); ++built) {
       if (failed(mlir::verify(&*built)))
         break;
+      if (!isa<ReinterpretOp>(*built))
+        refuseBeyond(target, &*built);
+    }
   } catch (const std::runtime_error &refusal) {
     reason = reason.value_or(refusal.what());
     activeRegions.clear();

@@ -52,6 +52,16 @@ OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
 
 LogicalResult FillOp::verify() { return checkSizes(*this, getSizes()); }
 
+LogicalResult PositionsOp::inferReturnTypes(MLIRContext *context, MaybeLocation loc, Adaptor op,
+                                            Types &results) {
+  int64_t rank = rankOf(op.getInput()), axis = op.getAxisAttr().getInt(), along = op.getAlongAttr().getInt();
+  if (failed(checkAxes(loc, axis, rank)) || failed(checkAxes(loc, along, rank)))
+    return failure();
+  Axes extents(rank, 1);
+  extents[along] = extentsOf(op.getInput())[axis];
+  return infer(results, extents, IntegerType::get(context, 32));
+}
+
 OpFoldResult CastOp::fold(FoldAdaptor adaptor) {
   Type to = getType().getElementType();
   if (getInput().getType() == getType())

@@ -46,6 +46,14 @@ void simplifyFloorDivisions(func::FuncOp function) {
     op.setKind(ElementwiseKind::DIV);
 }
 
+/// Only 16-bit attention has sums to widen, and the layers that then spell it cannot share heads.
+void legalizeAttention(AttentionOp op) {
+  if (elementOf(op).isF32())
+    op.setPrecision(Precision::NATIVE);
+  if (op.getPrecision() == Precision::WIDE)
+    repeatSharedHeads(op);
+}
+
 Value expandBroadcast(Builder &b, BroadcastOp op) {
   if (rankOf(op) == 0)
     return op.getInput();
@@ -132,7 +140,8 @@ struct Legalize : impl::LegalizeBase<Legalize> {
         continue;
       function.walk(expandRMSNormalization);
       simplifyFloorDivisions(function);
-      avoidMiscompiles(function);
+      function.walk(legalizeAttention);
+      applyWorkarounds(function, Stage::Legalize);
       expandBackwards(function.front());
       IRRewriter rewriter(&getContext());
       DominanceInfo dominance;

@@ -1,6 +1,7 @@
 // The trt-rewrite-convolutions pass.
 
 #include "../Windows.h"
+#include "../Workarounds/Workarounds.h"
 
 namespace mlir::trt {
 
@@ -9,13 +10,9 @@ namespace mlir::trt {
 
 namespace {
 
-/// Tensor cores need a multiple of this many channels.
-constexpr int64_t channelAlignment = 8;
 /// Bounds on the copy of the input that a product needs. Below the first, it is faster than even an f16
 /// convolution.
 constexpr int64_t smallPatchElements = 1 << 22, maxPatchElements = 1 << 26, maxTaps = 27;
-
-int64_t aligned(int64_t channels) { return static_cast<int64_t>(llvm::alignTo(channels, channelAlignment)); }
 
 /// A convolution of few channels -> one whose channels are the pixels of a row of the window.
 ConvolutionOp foldRowIntoChannels(Builder &b, ConvolutionOp op) {
@@ -91,43 +88,6 @@ Value multiplyPatches(Builder &b, ConvolutionOp op, const Window &window, bool m
   result = op.getBias() ? b.add(result, op.getBias()) : result;
   return b.transpose(stacks ? b.reshape(result, toSizes(pick(extentsOf(op), layout))) : result,
                      sortingOrder(layout));
-}
-
-/// TensorRT-RTX 1.6 gives wrong results for some convolutions of odd channels that it fuses with a cast, and
-/// after a change of shape may run one such convolution with the kernel of another.
-bool needsAlignment(ConvolutionOp op) {
-  auto groups = static_cast<int64_t>(op.getGroups());
-  int64_t inputs = extentsOf(op.getKernel())[1], outputs = extentsOf(op)[1] / groups;
-  if (inputs == 1 && outputs == 1 && groups > 1)
-    return aligned(groups) != groups;
-  return aligned(inputs) != inputs || aligned(outputs) != outputs;
-}
-
-/// Pads the channels of each group with zeros, or adds groups to a depthwise convolution. `rewrite` may
-/// replace the padded convolution.
-Value alignChannels(Builder &b, ConvolutionOp op, function_ref<Value(ConvolutionOp)> rewrite) {
-  auto groups = static_cast<int64_t>(op.getGroups());
-  bool isDepthwise = groups > 1 && extentsOf(op.getInput())[1] == groups && extentsOf(op)[1] == groups;
-  int64_t runs = isDepthwise ? 1 : groups;
-  int64_t inputs = extentsOf(op.getInput())[1] / runs, outputs = extentsOf(op)[1] / runs;
-  auto resize = [&](Value x, int64_t axis, int64_t parts, int64_t from, int64_t to) {
-    Shape flat = b.shape(x), split(flat);
-    split[axis] = from;
-    if (parts > 1)
-      split.insert(split.begin() + axis, parts);
-    Shape none(split.size()), extra(none);
-    extra[axis + (parts > 1)] = to - from;
-    flat[axis] = parts * to;
-    return b.reshape(b.pad(b.reshape(x, split), b.scalar(elementOf(x), 0), none, extra), flat);
-  };
-  auto padOutputs = [&](Value x) { return x ? resize(x, 0, runs, outputs, aligned(outputs)) : x; };
-  Value x = resize(op.getInput(), 1, runs, inputs, aligned(inputs));
-  Value kernel =
-      padOutputs(isDepthwise ? op.getKernel() : resize(op.getKernel(), 1, 1, inputs, aligned(inputs)));
-  auto padded =
-      b.create<ConvolutionOp>(x, kernel, padOutputs(op.getBias()), op.getStride(), op.getPre(), op.getPost(),
-                              op.getDilation(), isDepthwise ? aligned(groups) : groups, op.getPrecision());
-  return resize(rewrite(padded), 1, runs, aligned(outputs), outputs);
 }
 
 struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> {

@@ -1,6 +1,7 @@
 // The trt-lower-precision pass.
 
 #include "../HalfRange.h"
+#include "../Workarounds/Workarounds.h"
 #include "Pins.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -30,7 +31,8 @@ bool onlyChooses(Operation *op) {
 
 /// A product of 8-bit codes must be scaled in f32: TensorRT rounds their sum to the scales' type first.
 bool isQuantizedProduct(Operation *op) {
-  return isProduct(op) && dequantizationOf(op->getOperand(0)) && dequantizationOf(op->getOperand(1));
+  return isProduct(op) && dequantizationOf(op->getOperand(0)) && dequantizationOf(op->getOperand(1)) &&
+         needsWorkaround(op, "quantized-scales");
 }
 
 bool leadsToQuantizedProduct(Operation *op) {
@@ -143,8 +145,7 @@ private:
       if (extentsOf(product.getLhs()).take_back(2)[!product.getTransposeLhs()] == 1)
         return false;
     }
-    // TensorRT cannot build this one.
-    if (isa<DeconvolutionOp>(op) && type.isBF16())
+    if (isa<DeconvolutionOp>(op) && !mayDeconvolveIn(op, type))
       return false;
     auto precision = op->getAttrOfType<PrecisionAttr>("precision");
     auto fits = [&](Value operand) {
@@ -187,8 +188,10 @@ private:
   }
 
   static void askForWideSums(Operation *op) {
-    TypeSwitch<Operation *>(op).Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp, AttentionOp>(
-        [](auto product) { product.setPrecision(Precision::WIDE); });
+    TypeSwitch<Operation *>(op)
+        .Case<MatrixMultiplyOp, ConvolutionOp, DeconvolutionOp>(
+            [](auto product) { product.setPrecision(Precision::WIDE); })
+        .Case([](AttentionOp attention) { attention.setPrecision(precisionOfAttention(attention)); });
   }
 
   /// Lets the ops that follow an f32 `result` run in 16 bits.

@@ -1,7 +1,8 @@
 // The trt-request-ranges and trt-quantize passes.
 
-#include "Pins.h"
 #include "../Rewriting.h"
+#include "Pins.h"
+#include "stablehlo-trt/Workarounds.h"
 
 namespace mlir::trt {
 
@@ -165,7 +166,8 @@ struct Quantize : impl::QuantizeBase<Quantize> {
 
   LogicalResult quantizeOperands(Operation *op) const {
     // With 16-bit scales, TensorRT rounds the sum of the codes to 16 bits before it scales it.
-    if (!weightsOnly && isQuantizable(op) && !elementOf(op->getResult(0)).isF32())
+    if (!weightsOnly && isQuantizable(op) && !elementOf(op->getResult(0)).isF32() &&
+        needsWorkaround(op, "quantized-scales"))
       computeInF32(op);
     Builder b(op->getLoc(), op);
     for (OpOperand *operand : operandsToQuantize(op)) {

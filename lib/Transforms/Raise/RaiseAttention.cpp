@@ -1,6 +1,7 @@
 // The pattern of trt-raise for softmax(scale * Q Kᵀ, masked) V, in any layout.
 
 #include "../Labels.h"
+#include "../Workarounds/Workarounds.h"
 
 namespace mlir::trt {
 namespace {
@@ -69,8 +70,8 @@ public:
                     isCausalMask(masks[0].test, masks[0].isInverted, queryLabel, keyLabel);
     Value mask = isCausal ? Value() : buildMask(b, q, {batch, heads, rows, {keyLabel}});
 
-    Value attended =
-        b.create<AttentionOp>(q, k, v, mask, isCausal, element.isF32() ? Precision::NATIVE : Precision::WIDE);
+    Value attended = b.create<AttentionOp>(
+        q, k, v, mask, isCausal, element.isF32() ? Precision::NATIVE : precisionOfAttention(output));
     Axes labels = join({batch, heads, rows, widthLabel});
     return Labelled(b.reshape(attended, sizesOf(labels)), labels).arranged(b, result);
   }

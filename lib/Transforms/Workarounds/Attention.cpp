@@ -5,19 +5,6 @@
 namespace mlir::trt {
 namespace {
 
-/// Gives each query head a key head and a value head of its own.
-void repeatSharedHeads(AttentionOp op) {
-  Builder b(op.getLoc(), op);
-  for (OpOperand *operand : {&op.getKeyMutable(), &op.getValueMutable()}) {
-    Value x = operand->get();
-    Shape shape = b.shape(x), grouped(shape);
-    grouped.insert(grouped.begin() + 2, extentsOf(op)[1] / extentsOf(x)[1]);
-    shape[1] = extentsOf(op)[1];
-    if (!grouped[2].is(1))
-      operand->set(b.reshape(b.broadcast(b.unsqueeze(x, 2), grouped), shape));
-  }
-}
-
 /// The scores stay in f32, as in the fused kernel.
 void expandAttention(AttentionOp op) {
   repeatSharedHeads(op);
@@ -50,14 +37,12 @@ void protectAttention(func::FuncOp function) {
   bool hasLoop = false;
   function.walk([&](Operation *op) { hasLoop |= isa<WhileOp, ForOp>(op); });
   function.walk([&](AttentionOp op) {
-    if (elementOf(op).isF32())
-      op.setPrecision(Precision::NATIVE);
     bool isLayer = op.getPrecision() != Precision::WIDE;
-    if (isKnownFromShapes(op.getKey()) ||
-        (isLayer && (hasLoop || op->getParentOp() != function || hasWidenedOperand(op))))
+    bool meetsControlFlow = hasLoop || op->getParentOp() != function;
+    if ((needsWorkaround(op, "constant-keys") && isKnownFromShapes(op.getKey())) ||
+        (needsWorkaround(op, "attention-in-control-flow") && isLayer && meetsControlFlow) ||
+        (needsWorkaround(op, "widened-attention") && hasWidenedOperand(op)))
       expandAttention(op);
-    else if (!isLayer)
-      repeatSharedHeads(op);
   });
 }
 

@@ -1,6 +1,6 @@
 // The trt-avoid-int8-convolutions pass.
 
-#include "../Rewriting.h"
+#include "Workarounds.h"
 
 namespace mlir::trt {
 
@@ -21,6 +21,8 @@ bool reachesConvolution(Value value) {
 struct AvoidInt8Convolutions : impl::AvoidInt8ConvolutionsBase<AvoidInt8Convolutions> {
   /// dequantize(codes, s) -> cast(codes) * s
   void runOnOperation() override {
+    if (!needsWorkaround(getOperation(), "int8-convolutions"))
+      return;
     getOperation().walk([](DequantizeOp op) {
       if (op.getAxis() || !elementOf(op.getInput()).isInteger(8) || !reachesConvolution(op))
         return;

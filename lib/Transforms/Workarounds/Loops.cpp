@@ -53,14 +53,14 @@ template <typename Op> void protectLoop(Op loop) {
   for (auto [position, init] : llvm::enumerate(loop.getInitsMutable())) {
     Value x = init.get(), last = body.getArgument(position);
     OpOperand &next = body.getTerminator()->getOpOperand(position);
-    if (!isStoredConstant(x))
+    if (needsWorkaround(loop, "loop-initial-values") && !isStoredConstant(x))
       copyOpaquely(init);
     bool isCount = !isFloat(x) && countVaryingAxes(x) == 0;
     bool isTested = tested && !tested.getCondition().getArgument(position).use_empty();
-    if (!isCount && !isEmpty(x) && !elementOf(x).isInteger(8) &&
+    if (needsWorkaround(loop, "loop-updates") && !isCount && !isEmpty(x) && !elementOf(x).isInteger(8) &&
         mayBeComputedTwice(last, next.get(), isTested))
       forbidUpdateInPlace(next, last);
-    if (isCount && !loop.getResult(position).use_empty())
+    if (needsWorkaround(loop, "loop-counts") && isCount && !loop.getResult(position).use_empty())
       copyOpaquely(next);
   }
 }

@@ -32,7 +32,9 @@ void separateFromConvolution(ElementwiseOp op) {
     int64_t varying = countVaryingAxes(other);
     Axes labels = llvm::map_to_vector(extentsOf(other),
                                       [](int64_t extent) { return extent == 1 ? Labelled::none : 0; });
-    if (((adds && varying == 1) || (divides && varying == 0)) && followsConvolution({operand.get(), labels}))
+    bool isExposed = (adds && varying == 1 && needsWorkaround(op, "image-bias")) ||
+                     (divides && varying == 0 && needsWorkaround(op, "divided-convolutions"));
+    if (isExposed && followsConvolution({operand.get(), labels}))
       copyOpaquely(operand);
   }
 }
@@ -111,12 +113,15 @@ void padTerms(MatrixMultiplyOp op) {
 
 void protectProducts(func::FuncOp function) {
   function.walk([](MatrixMultiplyOp product) {
-    if (multiplyOneTerm(product))
+    if (needsWorkaround(product, "one-term-products") && multiplyOneTerm(product))
       return;
-    separateProducts(product);
-    padTerms(product);
+    if (needsWorkaround(product, "transposed-batches"))
+      separateProducts(product);
+    if (needsWorkaround(product, "odd-terms"))
+      padTerms(product);
   });
-  function.walk([](CastOp cast) { separateFromProduct(cast); });
+  if (needsWorkaround(function, "integers-after-products"))
+    function.walk(separateFromProduct);
   function.walk([](ElementwiseOp binary) {
     if (isFloat(binary))
       separateFromConvolution(binary);

@@ -1,6 +1,6 @@
 // The trt-split-products pass.
 
-#include "../Rewriting.h"
+#include "Workarounds.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::trt {
@@ -37,6 +37,8 @@ template <typename Op> void split(Op op) {
   if (op.getPrecision() != Precision::EXACT || !elementOf(op).isF32())
     return;
   op.setPrecision(Precision::NATIVE);
+  if (!needsWorkaround(op, "tf32-products"))
+    return;
   Builder b(op.getLoc(), op);
   auto product = [&](Value x, Value y, bool keepsBias = false) {
     Operation *copy = b.clone(*op);

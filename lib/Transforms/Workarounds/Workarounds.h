@@ -1,23 +1,38 @@
 // Spellings that keep TensorRT-RTX 1.6 from miscompiling a function. Each gives the same values.
-// docs/architecture.md lists the faults.
+// Table.cpp lists the faults.
 
 #pragma once
 
 #include "../Precomputation.h"
 #include "../Rewriting.h"
+#include "stablehlo-trt/Workarounds.h"
 
 namespace mlir::trt {
-
-/// Applies them all. Nothing that simplifies may run afterwards, since it would undo them.
-void avoidMiscompiles(func::FuncOp function);
 
 void protectAttention(func::FuncOp function);
 void spellOutBroadcasts(func::FuncOp function);
 void protectLoops(func::FuncOp function);
 void protectProducts(func::FuncOp function);
 void roundLogits(func::FuncOp function);
+void avoidDifferencesWithLowest(func::FuncOp function);
 void limitInlining(func::FuncOp function);
 void limitPaths(func::FuncOp function);
+
+/// Tensor cores need a multiple of this many channels.
+constexpr int64_t channelAlignment = 8;
+inline int64_t aligned(int64_t channels) {
+  return static_cast<int64_t>(llvm::alignTo(channels, channelAlignment));
+}
+
+bool needsAlignment(ConvolutionOp op);
+/// Pads the channels of each group with zeros, or adds groups to a depthwise convolution. `rewrite` may
+/// replace the padded convolution.
+Value alignChannels(Builder &b, ConvolutionOp op, function_ref<Value(ConvolutionOp)> rewrite);
+
+/// What the attention that replaces `op` must ask for, to sum 16-bit floats in f32.
+inline Precision precisionOfAttention(Operation *op) {
+  return needsWorkaround(op, "attention-sums") ? Precision::WIDE : Precision::NATIVE;
+}
 
 /// At how many indices `op` reads each operand for one element of its result, or 0 if it starts a kernel.
 int64_t readsPerElement(Operation *op);

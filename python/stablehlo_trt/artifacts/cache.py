@@ -33,7 +33,10 @@ def cached_build(prepared: Program, options: Options, profiles: Sequence[Profile
 
     store = Store()
     # The name of a user's pass does not say what it does, so the key is taken from what it gives.
-    compilation: Compilation | None = compile_program(prepared, options, profiles) if options.passes else None
+    gpu = gpu_name(device)
+    compilation: Compilation | None = (
+        compile_program(prepared, options, profiles, gpu) if options.passes else None
+    )
     keyed = compilation.partitioned if compilation else prepared
     key = _key(keyed, options, profiles, device)
     if entry := store.get(key):
@@ -45,7 +48,9 @@ def cached_build(prepared: Program, options: Options, profiles: Sequence[Profile
         except RefusedPlan:
             pass
 
-    build = Build(compilation or compile_program(prepared, options, profiles), device, cache=True).complete()
+    build = Build(
+        compilation or compile_program(prepared, options, profiles, gpu), device, cache=True
+    ).complete()
     # A build can fail for a passing reason, such as a lack of memory, which must not be remembered.
     if build.engines and build.report is build.compilation.report:
         writer = Writer()
@@ -60,7 +65,7 @@ def _key(program: Program, options: Options, profiles: Sequence[Profile], device
         _installation(),
         jaxlib.__version__,
         VERSION,
-        gpu_name(device),
+        dataclasses.asdict(options.target(gpu_name(device))),
         dataclasses.asdict(options),
         profiles_to_json(profiles),
         [(name, array.dtype.name, array.shape) for name, array in weights],

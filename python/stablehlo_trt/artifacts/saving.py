@@ -43,9 +43,9 @@ def _manifest(writer: Writer, build: Build, weights: bool) -> dict[str, Any]:
     sections: dict[int, int] = {}
     # Leaving the defaults out lets older releases read the file unless it uses what they lack.
     defaults = dataclasses.asdict(Options())
-    options = {
-        key: value for key, value in dataclasses.asdict(compilation.options).items() if value != defaults[key]
-    }
+    # The process that loads the file chooses its own edition.
+    given = dataclasses.asdict(dataclasses.replace(compilation.options, tensorrt=None))
+    options = {key: value for key, value in given.items() if value != defaults[key]}
     return {
         "producer": f"stablehlo-trt {version('stablehlo-trt')}",
         "tensorrt": VERSION,

@@ -29,10 +29,12 @@ def command(
     cache: Cache = True,
 ) -> None:
     """Write a program that is one engine for plain TensorRT, or for Triton Inference Server."""
+    executable = flags.executable(model, device, cache)
+
+    # These load TensorRT, whose edition the flags choose.
     from stablehlo_trt import deploy
     from stablehlo_trt.translate.tensorrt_api import IS_RTX, VERSION
 
-    executable = flags.executable(model, device, cache)
     if format is Format.PLAN:
         deploy.export_plan(executable, output)
         print(f"Wrote {output} and {output}.json. The plan loads in {VERSION} only, and was not run.")
@@ -41,5 +43,5 @@ def command(
     print(f"Wrote {output / name}. The plan loads in {VERSION} only, and was not run on Triton.")
     if IS_RTX:
         print(
-            "Triton's stock backend has plain TensorRT: export with that version of the `tensorrt` package."
+            "Triton's stock backend has plain TensorRT: export with that version of it, and --tensorrt full."
         )

@@ -81,6 +81,10 @@ class CompilerFlags:
         None
     )
     ranges: Annotated[Path | None, _flag("A file from `stablehlo-trt calibrate`.")] = None
+    tensorrt: Annotated[str | None, _flag("The edition of TensorRT: rtx (the default) or full.")] = None
+    disabled_workarounds: Annotated[
+        list[str] | None, _flag("Switch off the workaround of this name.", "--disable-workaround")
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}

@@ -11,6 +11,7 @@ from stablehlo_trt.errors import CompileError
 from stablehlo_trt.options import CALIBRATED, UNCONVERTED, Options
 from stablehlo_trt.passes import PassManager
 from stablehlo_trt.passes.syntax import list_option
+from stablehlo_trt.passes.targeting import set_target
 from stablehlo_trt.precision.calibration import RANGE, requests_in
 from stablehlo_trt.precision.channels import forget_channels, measure_channels
 from stablehlo_trt.precision.constants import measure_biases, measure_constants, positive_vectors
@@ -21,6 +22,7 @@ _LOWEST_CAPABILITY = {"bf16": (8, 0), "fp8": (8, 9)}
 
 def optimize(program: Program, options: Options) -> None:
     """Converts to the `trt` dialect, and marks the tensors that need ranges."""
+    set_target(program, options.target())
     _mark_pinned_ops(program, options.f32_ops)
     scales = [] if options.refittable else positive_vectors(program)
     _convert_and_fold(program, options)
@@ -59,10 +61,7 @@ def lower_precision(program: Program, options: Options) -> None:
     elif options.precision == "int8_weights":
         PassManager(f"trt-quantize{{weights-only=1{pinned}}},cse").run(program)
     if operations(program.module, "trt.dequantize"):
-        from stablehlo_trt.translate.tensorrt_api import IS_RTX
-
-        if IS_RTX:
-            PassManager("trt-avoid-int8-convolutions").run(program)
+        PassManager("trt-avoid-int8-convolutions").run(program)
     if options.precision not in UNCONVERTED:
         measure_constants(program)
         type = "bf16" if options.precision == "bf16" else "f16"

@@ -54,6 +54,8 @@ class Report:
     """Whether any argument has a dynamic dimension."""
     module: ir.Module | None = field(default=None, compare=False)
     """The partitioned program, from which `to_html` draws ops. JSON leaves it out."""
+    target: str = field(default="", compare=False)
+    """The TensorRT that the program is compiled for, and the GPU if engines were built on one."""
 
     @property
     def tensorrt_share(self) -> float:
@@ -83,6 +85,7 @@ class Report:
                 "tensorrt_share": self.tensorrt_share,
                 "crossing_bytes": self.crossing_bytes,
                 "dynamic": self.dynamic,
+                "target": self.target,
                 "segments": [dataclasses.asdict(segment) for segment in self.segments],
                 "fallbacks": [dataclasses.asdict(fallback) for fallback in self.fallbacks],
             },
@@ -93,7 +96,8 @@ class Report:
     def from_json(cls, text: str) -> Report:
         data = json.loads(text)
         segments = [Segment(**each | {"sources": tuple(each["sources"])}) for each in data["segments"]]
-        return cls(segments, [Fallback(**each) for each in data["fallbacks"]], data["dynamic"])
+        fallbacks = [Fallback(**each) for each in data["fallbacks"]]
+        return cls(segments, fallbacks, data["dynamic"], target=data.get("target", ""))
 
     def to_html(self) -> str:
         """A page that needs no other file, with the graph coloured by segment."""

@@ -19,7 +19,7 @@ from stablehlo_trt.report.table import scaled, summary
 
 def render_page(report: Report) -> str:
     data = json.loads(report.to_json())
-    data["summary"] = summary(report)
+    data["summary"] = summary(report) + f"; for {report.target}" * bool(report.target)
     data["ops"] = _graph(Program(report.module)) if report.module is not None else []
     for segment in data["segments"]:
         segment["cost"] = f"{scaled(segment['flops'], 'FLOP')}, {scaled(segment['crossing_bytes'], 'B')} in"

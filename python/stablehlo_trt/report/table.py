@@ -37,7 +37,12 @@ def render_table(report: Report) -> str:
                 ", ".join(f"{count} {name.removeprefix('stablehlo.')}" for name, count in commonest),
             ]
         )
-    lines = [summary(report), "", *aligned(rows, right={2, 3, 4})]
+    lines = [
+        summary(report),
+        *[f"For {report.target}"] * bool(report.target),
+        "",
+        *aligned(rows, right={2, 3, 4}),
+    ]
     groups: dict[tuple[str, str, str], list[Fallback]] = collections.defaultdict(list)
     for fallback in report.fallbacks:
         groups[fallback.op, fallback.reason, fallback.hint].append(fallback)

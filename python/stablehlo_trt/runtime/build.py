@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from jaxlib.mlir.dialects import func
 
+from stablehlo_trt import workarounds
 from stablehlo_trt.elements import shape_of
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.options import Compilation
@@ -156,7 +157,8 @@ class Build:
         if self.device != "cpu":
             from stablehlo_trt.runtime.cuda.engine import LoadedEngine
 
-            self.loaded[built.engine.name] = LoadedEngine(built, self.device)
+            limits = "shape-memory" in workarounds.needed_by(self.compilation.options.target())
+            self.loaded[built.engine.name] = LoadedEngine(built, self.device, limits_shapes=limits)
         self.engines[built.engine.name] = built
 
     def _new_segment(self, step: Step) -> XlaSegment:

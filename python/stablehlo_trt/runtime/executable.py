@@ -17,7 +17,7 @@ from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.arrays import NUMPY, fingerprints, kind_of
 from stablehlo_trt.runtime.build import Build
 from stablehlo_trt.runtime.calls import Call, as_arrays, choose_profile, describe_call
-from stablehlo_trt.runtime.devices import choose_device
+from stablehlo_trt.runtime.devices import choose_device, gpu_name
 from stablehlo_trt.runtime.donation import Donations
 from stablehlo_trt.runtime.host import HostRunner
 from stablehlo_trt.runtime.ranges import Profile, bounds_of
@@ -248,7 +248,7 @@ def compile_executable(
     device = choose_device(device)
     if cache:
         return Executable(cached_build(prepared, options, profiles, device))
-    return build_executable(compile_program(prepared, options, profiles), device)
+    return build_executable(compile_program(prepared, options, profiles, gpu_name(device)), device)
 
 
 def build_of(executable: Executable) -> Build:

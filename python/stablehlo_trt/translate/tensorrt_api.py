@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import importlib.util
 import logging
 import threading
 from collections.abc import Iterator
@@ -14,20 +13,21 @@ import ml_dtypes
 import numpy as np
 
 from stablehlo_trt.errors import CompileError
+from stablehlo_trt.target import EDITIONS, VARIABLE, claim_edition
 
 log = logging.getLogger("stablehlo_trt.tensorrt")
 log.addHandler(logging.NullHandler())
 
-# TensorRT-RTX comes with this package, so whoever has added plain TensorRT means to use it.
-IS_RTX = importlib.util.find_spec("tensorrt") is None
+_EDITION = EDITIONS[claim_edition()]
+IS_RTX = _EDITION is EDITIONS["rtx"]
 try:
-    trt: Any = importlib.import_module("tensorrt_rtx" if IS_RTX else "tensorrt")
+    trt: Any = importlib.import_module(_EDITION.module)
 except (ImportError, OSError) as error:
     raise CompileError(
-        f"TensorRT cannot be loaded ({error}); install it with `pip install 'tensorrt-rtx>=1.6,<1.7'`"
+        f"TensorRT cannot be loaded ({error}); install it with `pip install '{_EDITION.requirement}'`"
     ) from None
 
-VERSION = f"{'TensorRT-RTX' if IS_RTX else 'TensorRT'} {trt.__version__}"
+VERSION = f"{_EDITION.title} {trt.__version__}"
 
 TYPES: dict[np.dtype[Any], Any] = {
     np.dtype(np.float32): trt.DataType.FLOAT,
@@ -94,7 +94,7 @@ def explain_errors(errors: list[str]) -> str:
     if any(symptom in text.lower() for symptom in _REFUSED_GPU):
         text += (
             f"\n{VERSION} refuses this GPU. For a data-center GPU, run "
-            "`pip install 'stablehlo-trt[tensorrt]'`; on Hopper, "
+            f"`pip install 'stablehlo-trt[tensorrt]'` and set {VARIABLE}=full; on Hopper, "
             "`pip install 'tensorrt-rtx>=1.6,<1.7'` works too."
         )
     return text

@@ -30,6 +30,20 @@ def TRT_FillOp : TRT_Op<"fill", [Pure]> {
   let hasVerifier = 1;
 }
 
+def TRT_PositionsOp : TRT_InferredOp<"positions"> {
+  let summary = "Numbers the elements along a dimension of a tensor";
+  let description = [{
+    Counts from zero to the size of `axis`, along the result's dimension `along`.
+    The others are 1. Becomes an `IFillLayer` and an `IShuffleLayer`, in the form
+    that TensorRT recognizes in a causal mask.
+
+        %rows = trt.positions %x axis 1 along 0 : tensor<2x3xf32> -> tensor<3x1xi32>
+  }];
+  let arguments = (ins TRT_Tensor:$input, I64Attr:$axis, I64Attr:$along);
+  let results = (outs TRT_TensorOf<[I32], "i32">:$result);
+  let assemblyFormat = "$input `axis` $axis `along` $along attr-dict `:` type($input) `->` type($result)";
+}
+
 def TRT_CastOp : TRT_Op<"cast", [Pure, SameOperandsAndResultShape]> {
   let summary = "Converts each element to another type";
   let description = [{

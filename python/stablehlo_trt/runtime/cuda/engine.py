@@ -24,7 +24,7 @@ from stablehlo_trt.runtime.signature import Shape, Values
 from stablehlo_trt.translate.signature import needs_range
 from stablehlo_trt.translate.tensorrt_api import collected_errors, trt
 
-# TensorRT-RTX holds memory on both sides for each shape that a context has met, and never lets go of it.
+# The workaround `shape-memory`: a context holds memory for each shape that it has met, and never frees it.
 MOST_SHAPES_MET = 512
 # Up to here, copying through fixed buffers and replaying a graph beats enqueueing the layers.
 _MOST_STAGED_BYTES = 8 << 20
@@ -48,7 +48,10 @@ class Shaping:
 class LoadedEngine:
     """Use it with the GPU current, between `begin` and `end` of one timeline."""
 
-    def __init__(self, built: BuiltEngine, device: str, profiler: Any = None) -> None:
+    def __init__(
+        self, built: BuiltEngine, device: str, profiler: Any = None, *, limits_shapes: bool = True
+    ) -> None:
+        self._limits_shapes = limits_shapes
         self._profiler = profiler
         self.gpu = driver.gpu_of(device)
         count = len(built.engine.inputs) - len(built.weights)
@@ -138,7 +141,7 @@ class LoadedEngine:
         return profile + len(profiles) * is_opt
 
     def _context_for(self, shaping: Shaping, timeline: Timeline) -> Any:
-        if shaping.key not in self._met and len(self._met) >= MOST_SHAPES_MET:
+        if self._limits_shapes and shaping.key not in self._met and len(self._met) >= MOST_SHAPES_MET:
             timeline.synchronize()
             _unload(self.graphs, self._contexts, self.plan)
             self._current.clear()

@@ -63,5 +63,5 @@ class Plan:
         return RefusedPlan(
             f"{problem}\n"
             "For a data-centre GPU, pip install 'tensorrt-rtx>=1.6,<1.7', or 'stablehlo-trt[tensorrt]' "
-            "for NVIDIA's full TensorRT."
+            "and set STABLEHLO_TRT_TENSORRT=full for NVIDIA's full TensorRT."
         )
