@@ -1,6 +1,7 @@
 // Logic, shifts and bit counts. TensorRT has no integer bit ops, so these divide and look up tables.
 
 #include "Carriers.h"
+#include "stablehlo-trt/Dialect/TRT/FloatBits.h"
 
 namespace mlir::trt {
 namespace {
@@ -131,26 +132,6 @@ Value lowerShiftRightLogical(hlo::ShiftRightLogicalOp op, Lowering &b) {
   return wrap(b, b.select(shift.isOutside, 0, shifted), elementOf(op));
 }
 
-/// The floats that `bits` spell, if all are known to be normal and positive, as in a uniform sample.
-Value composeFloats(Builder &b, Value bits, FloatType element) {
-  const llvm::fltSemantics &format = element.getFloatSemantics();
-  int mantissaBits = static_cast<int>(APFloat::semanticsPrecision(format)) - 1;
-  int bias = APFloat::semanticsMaxExponent(format), unit = 1 << mantissaBits;
-  Interval range = intervalOf(bits);
-  if (range.low < unit || range.high / unit > 2 * int64_t{bias})
-    return {};
-  bits = b.cast(bits, b.getI32Type());
-  auto powers = llvm::map_to_vector(axisRange(range.low / unit, range.high / unit + 1), [&](int64_t field) {
-    return std::ldexp(1.0F, static_cast<int>(field) - bias);
-  });
-  auto type = RankedTensorType::get(static_cast<int64_t>(powers.size()), b.getF32Type());
-  Value power = powers.size() == 1 ? b.scalar(b.getF32Type(), double{powers[0]})
-                                   : b.take(b.constant(DenseElementsAttr::get(type, ArrayRef(powers))),
-                                            b.sub(b.floorDiv(bits, unit), range.low / unit), 0);
-  Value significand = b.mul(b.cast(b.add(b.mod(bits, unit), unit), b.getF32Type()), 1.0 / unit);
-  return b.cast(b.mul(significand, power), element);
-}
-
 /// Between integer types, splits or joins along the last dimension, lowest bits first.
 Value lowerBitcastConvert(hlo::BitcastConvertOp op, Lowering &b) {
   Value source = op.getOperand(), x = b[source];
@@ -158,9 +139,9 @@ Value lowerBitcastConvert(hlo::BitcastConvertOp op, Lowering &b) {
     return x;
   if (Value bits = b.bitsOf(source); bits && !isFloat(op) && widthOf(source) == widthOf(op))
     return wrap(b, bits, elementOf(op));
-  if (isFloat(op) && !isFloat(source) && widthOf(source) == widthOf(op))
-    if (Value floats = composeFloats(b, x, cast<FloatType>(elementOf(op))))
-      return floats;
+  if (auto element = dyn_cast<FloatType>(elementOf(op));
+      element && !isFloat(source) && widthOf(source) == widthOf(op) && spellsNormalFloats(x, element))
+    return composeFloats(b, x, element);
   if (isFloat(source) || isFloat(op) || isBool(source) || isBool(op))
     refuse("TensorRT cannot reinterpret the bits of a float or a boolean");
   int64_t from = widthOf(source), to = widthOf(op);

@@ -92,12 +92,7 @@ Values lowerTopK(chlo::TopKOp op, Lowering &b) {
   Value x = b[op.getOperand()], bits = b.bitsOf(op.getOperand());
   if (!bits)
     return buildTopK(b, x, op.getKAttr().getInt());
-  // Among negative floats, a smaller magnitude is the larger number.
-  auto element = cast<FloatType>(elementOf(x));
-  int unit = 1 << (element.getFPMantissaWidth() - 1),
-      fields = 1 << (element.getWidth() - element.getFPMantissaWidth());
-  Value magnitude = b.add(b.mul(b.mod(b.floorDiv(bits, unit), fields), unit), b.mod(bits, unit));
-  Value keys = b.select(b.less(bits, 0), b.sub(-1, magnitude), magnitude);
+  Value keys = totalOrderKeyOfBits(b, bits, cast<FloatType>(elementOf(x)));
   Value indices = buildTopK(b, keys, op.getKAttr().getInt())[1];
   return {b.takeAlong(x, indices, rankOf(x) - 1), indices};
 }
