@@ -286,6 +286,8 @@ def SpellLayers : ModulePass<"trt-spell-layers"> {
     Beside a conditional, an op that TensorRT computes from sizes alone gets the
     attribute `early`, and its result does not become an input of the conditional.
     Then the workarounds for loops and conditionals add their copies, and make a
-    loop carry its condition.
+    loop carry its condition. A function with a product by a matrix of 512 × 512 or
+    more, and no control flow, gets `trt.fixed_profiles`: its engine has a second
+    profile for each range, fixed at `opt`.
   }];
 }

@@ -18,6 +18,14 @@ func.func @fill(%n: tensor<i64>) {
   return
 }
 
+// CHECK-LABEL: func.func @positions(
+// CHECK-SAME:    %[[X:[^ ]+]]: tensor<2x3xf32>
+// CHECK-NEXT:    %[[ROWS:[^ ]+]] = trt.positions %[[X]] axis 1 along 0 : tensor<2x3xf32> -> tensor<3x1xi32>
+func.func @positions(%x: tensor<2x3xf32>) {
+  %rows = trt.positions %x axis 1 along 0 : tensor<2x3xf32> -> tensor<3x1xi32>
+  return
+}
+
 // CHECK-LABEL: func.func @cast(
 // CHECK-SAME:    %[[X:[^ ]+]]: tensor<2x3xf32>
 // CHECK-NEXT:    %[[HALF:[^ ]+]] = trt.cast %[[X]] : tensor<2x3xf32> -> tensor<2x3xf16>

@@ -13,6 +13,8 @@ namespace {
 /// The verifiers know the dialect's limits, and a target may have lower ones.
 void refuseBeyond(const Target &target, Operation *built) {
   built->walk([&](Operation *op) {
+    if (auto top = dyn_cast<TopKOp>(op); top && top.getKAttr().getInt() > target.maxTopK)
+      refuse("the target finds at most the top " + Twine(target.maxTopK));
     for (Value result : op->getResults()) {
       if (rankOf(result) > target.maxRank)
         refuse("the target takes at most " + Twine(target.maxRank) + " dimensions");

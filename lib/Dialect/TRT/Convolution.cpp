@@ -73,8 +73,6 @@ LogicalResult DeconvolutionOp::inferReturnTypes(MLIRContext *, MaybeLocation loc
                                                 Types &results) {
   if (failed(checkKernel(loc, op, /*transposed=*/true)))
     return failure();
-  if (elementOf(op.getInput()).isBF16())
-    return emitOptionalError(loc, "cannot deconvolve bf16");
   ArrayRef<int64_t> input = extentsOf(op.getInput()), kernel = extentsOf(op.getKernel());
   Axes extents{input[0], kernel[1] * op.getGroupsAttr().getInt()};
   for (auto [extent, span, stride, pre, post] :

@@ -1,6 +1,7 @@
 // The trt-spell-layers pass.
 
 #include "../Rewriting.h"
+#include "stablehlo-trt/Workarounds.h"
 
 namespace mlir::trt {
 
@@ -39,8 +40,53 @@ void spellWideAttention(AttentionOp op) {
   op.erase();
 }
 
+/// Only what depends on an input of a conditional is skipped, but a size would be none behind such an input.
+/// So this marks each captured value that TensorRT computes before it launches any kernel.
+void markEarlyValues(func::FuncOp function) {
+  DenseSet<Value> early;
+  for (BlockArgument argument : function.getArguments())
+    if (function.getArgAttr(argument.getArgNumber(), shapeInputAttrName))
+      early.insert(argument);
+  function.walk([&](Operation *op) {
+    bool isStored = isa<ConstantOp>(op) || op->hasAttr("precompute");
+    if (op->getNumRegions() ||
+        !(isStored || isa<DimOp>(op) ||
+          llvm::all_of(op->getOperands(), [&](Value operand) { return early.contains(operand); })))
+      return;
+    early.insert_range(op->getResults());
+    auto captures = [&](Operation *user) {
+      auto conditional = user->getParentOfType<IfOp>();
+      return conditional && !conditional->isAncestor(op);
+    };
+    if (!isStored && llvm::any_of(op->getUsers(), captures))
+      op->setAttr("early", UnitAttr::get(op->getContext()));
+  });
+}
+
+/// TensorRT has slower products for a range than for one shape, however narrow the range is.
+bool gainsFromFixedProfiles(func::FuncOp function) {
+  constexpr int64_t largeMatrix = int64_t{512} * 512;
+  bool hasLargeProduct = false, hasControlFlow = false;
+  function.walk([&](Operation *op) {
+    hasControlFlow |= isa<WhileOp, ForOp, IfOp>(op);
+    if (auto product = dyn_cast<MatrixMultiplyOp>(op)) {
+      RankedTensorType type = typeOf(product.getRhs());
+      hasLargeProduct |= type.hasStaticShape() && type.getNumElements() >= largeMatrix;
+    }
+  });
+  return hasLargeProduct && !hasControlFlow;
+}
+
 struct SpellLayers : impl::SpellLayersBase<SpellLayers> {
-  void runOnOperation() override { getOperation().walk(spellWideAttention); }
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (gainsFromFixedProfiles(function))
+        function->setAttr("trt.fixed_profiles", UnitAttr::get(&getContext()));
+      function.walk(spellWideAttention);
+      applyWorkarounds(function, Stage::SpellLayers);
+      markEarlyValues(function);
+    }
+  }
 };
 
 } // namespace

@@ -1,4 +1,4 @@
-// Every workaround, in the order in which they apply. test/python/lowering/faults.py has programs that show
+// Every workaround, in the order in which they apply. test/python/test_switches.py names the tests that show
 // each fault, and scripts/references.py writes docs/workarounds.md from this table.
 
 #include "Workarounds.h"
@@ -90,6 +90,19 @@ constexpr Workaround table[] = {
     {"builder-paths", everyVersion,
      "Beside a reduction, the builder follows every path through the pointwise ops, which can take half an hour",
      "`trt-legalize` stores a tensor, with a scatter", limitPaths},
+
+    {"swapped-values", everyVersion,
+     "Carried values that swap are assigned one after the other",
+     "`trt-spell-layers` copies them", copySwappedValues, Stage::SpellLayers},
+    {"loop-conditions", everyVersion,
+     "A loop does not build if its condition holds a loop, or reads what an outer loop carries",
+     "`trt-spell-layers` makes the loop carry its condition", carryConditions, Stage::SpellLayers},
+    {"repeated-results", everyVersion,
+     "A branch that gives one tensor twice does not build",
+     "`trt-spell-layers` adds an identity", separateRepeatedResults, Stage::SpellLayers},
+    {"results-in-loops", everyVersion,
+     "A loop does not build if it reads the result of an earlier loop or conditional",
+     "`trt-spell-layers` adds an identity", detachResults, Stage::SpellLayers},
 
     {"shape-memory", everyVersion,
      "A context holds memory on the host and the GPU for each shape that it has met, and never frees it",

@@ -17,6 +17,10 @@ void roundLogits(func::FuncOp function);
 void avoidDifferencesWithLowest(func::FuncOp function);
 void limitInlining(func::FuncOp function);
 void limitPaths(func::FuncOp function);
+void copySwappedValues(func::FuncOp function);
+void carryConditions(func::FuncOp function);
+void separateRepeatedResults(func::FuncOp function);
+void detachResults(func::FuncOp function);
 
 /// Tensor cores need a multiple of this many channels.
 constexpr int64_t channelAlignment = 8;

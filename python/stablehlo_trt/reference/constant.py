@@ -22,6 +22,13 @@ def evaluate_fill(op: trt.FillOp, frame: Frame) -> Array:
     return np.arange(length, dtype=np.int32)
 
 
+@evaluates(trt.PositionsOp)
+def evaluate_positions(op: trt.PositionsOp, frame: Frame) -> Array:
+    source = frame[op.input]
+    shape = [source.shape[op.axis.value] if axis == op.along.value else 1 for axis in range(source.ndim)]
+    return np.arange(source.shape[op.axis.value], dtype=np.int32).reshape(shape)
+
+
 @evaluates(trt.CastOp)
 def evaluate_cast(op: trt.CastOp, frame: Frame) -> Array:
     source, target = frame[op.input], dtype_of(op.result.type.element_type)

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jaxlib.mlir.dialects import func
 
-from stablehlo_trt.context import operations
-from stablehlo_trt.dialects.accessors import DYNAMIC, shape_of
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
+from stablehlo_trt.passes.spelling import with_layers_spelled
 from stablehlo_trt.reference.folding import fold_constants
 from stablehlo_trt.translate.engine import Binding, BuildOptions, Engine, Profile
 from stablehlo_trt.translate.network import Network
@@ -34,7 +32,6 @@ from stablehlo_trt.translate.tensorrt_api import (
 )
 
 _DEFAULTS = BuildOptions()
-_LARGE_MATRIX = 512 * 512
 
 
 def build_engine(
@@ -46,15 +43,14 @@ def build_engine(
 ) -> Engine:
     """Builds a function that `trt-finalize` has run on. Each profile has a range, or None, per argument."""
     name = function.sym_name.value
-    builder = create_builder()
+    builder, function = create_builder(), with_layers_spelled(function)
     network, inputs, outputs = translate_function(builder, function, weights)
     config = _configure(builder, options)
 
     # An engine that needs no ranges would only grow with each profile.
     given = tuple(map(plain_profile, profiles)) or ((None,) * len(inputs),)
     ranges = given if any(map(needs_range, inputs)) else ()
-    tuned = ranges and not network.has_control_flow and _has_large_products(function)
-    fixed = tuple(map(fixed_at_opt, ranges)) if tuned else ()
+    fixed = tuple(map(fixed_at_opt, ranges)) if "trt.fixed_profiles" in function.attributes else ()
     with collected_errors() as errors, contextlib.ExitStack() as display:
         try:
             for bounds in ranges + fixed:
@@ -75,12 +71,6 @@ def build_engine(
     # The weights go before the plan is copied, which keeps the peak of memory down.
     del network
     return Engine(name, bytes(plan), inputs, outputs, ranges, has_control_flow)
-
-
-def _has_large_products(function: func.FuncOp) -> bool:
-    """TensorRT has slower products for a range than for one shape, however narrow the range is."""
-    shapes = (shape_of(op.operands[1]) for op in operations(function, "trt.matrix_multiply"))
-    return any(DYNAMIC not in shape and math.prod(shape) >= _LARGE_MATRIX for shape in shapes)
 
 
 def create_builder() -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from jaxlib.mlir.dialects import func
 
 from stablehlo_trt.elements import Array
+from stablehlo_trt.passes.spelling import with_layers_spelled
 from stablehlo_trt.translate.builder import create_builder, translate_function
 from stablehlo_trt.translate.network import Layer, Tensor
 from stablehlo_trt.translate.tensorrt_api import trt
@@ -44,7 +45,7 @@ _SETTINGS = {
 def describe_network(function: func.FuncOp, weights: Mapping[str, Array]) -> str:
     """The network that `build_engine` gives to TensorRT: its inputs, then its layers as they were added."""
     builder = create_builder()
-    network, inputs, _ = translate_function(builder, function, weights)
+    network, inputs, _ = translate_function(builder, with_layers_spelled(function), weights)
     definition = network.definition
     layers = [definition.get_layer(index) for index in range(definition.num_layers)]
     inner = (t for layer in layers for t in _outputs(layer) if not t.is_network_output)

@@ -53,8 +53,7 @@ class Network:
         self.definition = definition
         self.constants = constants
         self.tensors: dict[ir.Value, Tensor] = {}
-        self.sizes: set[ir.Value] = set()
-        """The values that TensorRT can compute before it launches any kernel."""
+        self.shape_inputs: set[ir.Value] = set()
         self.has_control_flow = False
         self._literals: list[Array] = []
         self._ops: list[ir.OpView] = []
@@ -107,8 +106,6 @@ class Network:
             raise _error(
                 op, "has no layer of its own; run `convert-stablehlo-to-trt` and `trt-finalize` first"
             )
-        if not op.regions and (name == "trt.dim" or all(map(self.is_known_early, op.operands))):
-            self.sizes.update(op.results)
 
         self.name_layers()
         self._ops.append(op)
@@ -130,7 +127,10 @@ class Network:
         self._ops.pop()
 
     def is_known_early(self, value: ir.Value) -> bool:
-        return value in self.sizes or (isinstance(value, ir.OpResult) and is_precomputed(value.owner.opview))
+        """Whether TensorRT has a captured value before it launches any kernel."""
+        if not isinstance(value, ir.OpResult):
+            return value in self.shape_inputs
+        return "early" in value.owner.attributes or is_precomputed(value.owner.opview)
 
     def new_name(self) -> str:
         """A unique name for a part of the op being translated."""

@@ -35,7 +35,7 @@ def add_function(network: Network, function: func.FuncOp) -> tuple[tuple[Binding
             if binding.shape[axis] == DYNAMIC:
                 tensor.set_dimension_name(axis, f"size{number}")
         if "trt.shape_input" in attributes[index]:
-            network.sizes.add(value)
+            network.shape_inputs.add(argument)
 
     for op in body:
         if not isinstance(op, ops.ReinterpretOp):

@@ -128,6 +128,12 @@ def constants_and_fill(x):
     yield "dynamic", trt.fill(tensor([-1], I32), [trt.dim(x, 0)])
 
 
+@case(lambda dtype: [Dynamic(random((5, 3), dtype))])
+def positions(x):
+    yield "static", trt.positions(tensor([3, 1], I32), x, 1, 0)
+    yield "dynamic", trt.positions(tensor([1, -1], I32), x, 0, 1)
+
+
 @case(
     lambda dtype: [np.array([[1, -2, 300]] * 2, dtype), Dynamic(np.arange(6, dtype=dtype).reshape(3, 2))],
     [np.int16],
