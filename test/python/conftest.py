@@ -1,11 +1,34 @@
 """Fixtures that the whole suite shares."""
 
+import dataclasses
 import os
 
 import pytest
 
 # JAX would otherwise take most of the GPU's memory in each test process.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--disable-workaround", action="append", default=[], help="switch it off in every test")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def disabled_workarounds(request):
+    """Adds those of the command line to every target."""
+    from stablehlo_trt import workarounds
+    from stablehlo_trt.target import Target
+
+    names, installed = tuple(request.config.getoption("--disable-workaround")), Target.installed
+    workarounds.check_names(names)
+
+    def without(*arguments, **keywords):
+        target = installed(*arguments, **keywords)
+        return dataclasses.replace(target, disabled_workarounds=target.disabled_workarounds + names)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Target, "installed", without)
+        yield
 
 
 @pytest.fixture

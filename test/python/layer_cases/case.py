@@ -11,7 +11,9 @@ from samples import BF16, F32
 from stablehlo_trt.dialects import trt
 from stablehlo_trt.dialects.accessors import shape_of
 from stablehlo_trt.elements import dtype_of, tensor_spelling
+from stablehlo_trt.passes.targeting import set_target
 from stablehlo_trt.program import Program, new_context
+from stablehlo_trt.target import Target
 from stablehlo_trt.translate import Bounds
 
 CASES = {}
@@ -64,7 +66,9 @@ class Case:
                 {"trt.shape_input": ir.UnitAttr.get()} if isinstance(a, Size) else {} for a in self.arguments
             ]
             function.arg_attrs = [ir.DictAttr.get(mark) for mark in marks]
-        return Program(module), labels
+        program = Program(module)
+        set_target(program, Target.installed())
+        return program, labels
 
 
 def case(arguments, dtypes=(F32,), tolerance=None, signed_zeros=False):

@@ -295,3 +295,81 @@ PROGRAMS_OF_MANY_PATHS = {
 def test_the_builder_does_not_take_exponential_time(agrees, name):
     x = np.random.default_rng(0).uniform(0.5, 1.5, (16, 16)).astype(F32)
     agrees(PROGRAMS_OF_MANY_PATHS[name], x, tolerance=1e-4)
+
+
+def test_a_deconvolution_of_bf16(agrees):
+    def function(x, kernel):
+        return lax.conv_general_dilated(x, kernel, (1, 1), [(1, 1), (1, 1)], (2, 2))
+
+    agrees(function, random((2, 8, 3, 3), BF16), random((8, 8, 2, 2), BF16) / 4)
+
+
+@pytest.mark.parametrize("first", ["%x", "%negated"], ids=["the same", "unused"])
+def test_a_conditional_with_needless_results(text_agrees, first):
+    row = "tensor<3xf32>"
+    text = f"""
+    func.func @main(%flag: tensor<i1>, %x: {row}) -> ({row}, {row}) {{
+      %y:2 = "stablehlo.if"(%flag) ({{
+        %negated = stablehlo.negate %x : {row}
+        stablehlo.return {first}, %negated : {row}, {row}
+      }}, {{
+        %twice = stablehlo.add %x, %x : {row}
+        stablehlo.return %x, %twice : {row}, {row}
+      }}) : (tensor<i1>) -> ({row}, {row})
+      return {"%y#0" if first == "%x" else "%x"}, %y#1 : {row}, {row}
+    }}"""
+    text_agrees(text, np.array(True), random((3,)))
+
+
+@pytest.mark.parametrize("dtype", [F32, F16], ids=str)
+def test_a_quantized_product_of_large_codes(device, dtype):
+    """The products of the codes sum to about a million."""
+    x, w = (1 + random((64, 128)) / 16).astype(dtype), (1 + random((128, 64)) / 16).astype(dtype)
+
+    def function(x):
+        return jax.nn.relu(x @ w) @ w.T / 64
+
+    options = {"precision": "int8", "calibration": [x], "fallback": False, "cache": False}
+    (actual,) = strt.compile(jax.jit(function).lower(x), device=device, **options)(x)
+    expected = x.astype(F32) @ w.astype(F32) @ w.T.astype(F32) / 64
+    assert difference(actual.astype(F32), expected, 0.02) is None
+
+
+def test_an_exact_product_keeps_all_bits(agrees):
+    agrees(jnp.matmul, random((128, 64)), random((64, 128)), tolerance=1e-4)
+
+
+def assert_agrees_in_tf32(function, *arrays, device):
+    """At the default precision. `agrees` asks for the highest, whose layers escape some faults."""
+    with jax.default_device(jax.devices("cpu")[0]):
+        lowered, expected = jax.jit(function).lower(*arrays), function(*arrays)
+    (actual,) = strt.compile(lowered, device=device, fallback=False, cache=False)(*arrays)
+    assert difference(actual, expected, 5e-3) is None
+
+
+@pytest.mark.parametrize("place", ["in", "beside"])
+def test_f32_attention_with_a_loop(device, place):
+    def function(x, count):
+        if place == "in":
+            return lax.fori_loop(0, count, lambda _, y: attend(y, y, y), x)
+        return attend(x, x, x) + lax.fori_loop(0, count, lambda _, y: y / 2, x)
+
+    assert_agrees_in_tf32(function, random((2, 8, 4, 16)) / 2, np.array(2, I32), device=device)
+
+
+def test_a_tf32_convolution_divided_by_one_number(device):
+    def function(x, kernel):
+        return (lax.conv(x, kernel, (1, 1), "SAME") / 3 + 0.25) * 0.75 + x
+
+    assert_agrees_in_tf32(function, random((2, 8, 5, 5)), random((8, 8, 3, 3)) / 4, device=device)
+
+
+@pytest.mark.parametrize("length", [8, 1000, 16385])
+@pytest.mark.parametrize("core", [jax.nn.softmax, jax.nn.log_softmax], ids=["softmax", "log"])
+def test_a_softmax_of_large_scaled_logits(device, core, length):
+    x, scale = random((4, length)), np.float32(3.3e12)
+    # The oracle gets the rounded logits, since XLA too may fuse the product.
+    with jax.default_device(jax.devices("cpu")[0]):
+        lowered, expected = jax.jit(lambda x: core(x * scale)).lower(x), core(x * scale)
+    (actual,) = strt.compile(lowered, device=device, fallback=False, cache=False)(x)
+    assert difference(actual, expected, 1e-3) is None
