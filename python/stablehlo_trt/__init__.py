@@ -8,61 +8,32 @@ outputs = executable(*arrays)
 
 import importlib
 import os
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import Any
 
-from stablehlo_trt.errors import ArtifactError, CompileError, Error, InputError
-
-if TYPE_CHECKING:
-    from stablehlo_trt.compiler import calibrate, compile, explain, lower
-    from stablehlo_trt.frontend.jit import jit
-    from stablehlo_trt.frontend.sources import read
-    from stablehlo_trt.passes import PassManager, register_pass, register_pattern
-    from stablehlo_trt.precision.ranges import Ranges
-    from stablehlo_trt.program import Program
-    from stablehlo_trt.report import Report
-    from stablehlo_trt.runtime import Executable, ShapeRange, ValueRange, load
-    from stablehlo_trt.verification import Verification, verify
-
-__all__ = [
-    "ArtifactError",
-    "CompileError",
-    "Error",
-    "Executable",
-    "InputError",
-    "PassManager",
-    "Program",
-    "Ranges",
-    "Report",
-    "ShapeRange",
-    "ValueRange",
-    "Verification",
-    "calibrate",
-    "compile",
-    "explain",
-    "jit",
-    "load",
-    "lower",
-    "read",
-    "register_pass",
-    "register_pattern",
-    "verify",
-]
+from stablehlo_trt import errors as errors
+from stablehlo_trt import moved
 
 # JAX does the same to keep XLA quiet, but too late if jaxlib is loaded first, as it is here.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
 
 # JAX, TensorRT and CUDA take seconds to import, so each name is loaded when it is first used.
 _HOMES = {
-    "compiler": ("calibrate", "compile", "explain", "lower"),
-    "frontend.jit": ("jit",),
+    "activation_ranges": ("Ranges",),
+    "api.compiler": ("calibrate", "compile", "explain", "lower"),
+    "api.executable": ("Executable", "load"),
+    "api.jit": ("jit",),
+    "bundle.profiles": ("ShapeRange", "ValueRange"),
+    "errors": ("ArtifactError", "CompileError", "Error", "InputError"),
     "frontend.sources": ("read",),
     "passes": ("PassManager", "register_pass", "register_pattern"),
-    "precision.ranges": ("Ranges",),
     "program": ("Program",),
     "report": ("Report",),
-    "runtime": ("Executable", "ShapeRange", "ValueRange", "load"),
     "verification": ("Verification", "verify"),
 }
+__all__ = sorted(name for names in _HOMES.values() for name in names)
+
+sys.meta_path.append(moved.Finder())
 
 
 def __dir__() -> list[str]:

@@ -73,6 +73,15 @@ def operations(root: ir.Module | ir.Operation | ir.OpView, *names: str) -> list[
     return found
 
 
+def module_of_only(function: ir.OpView) -> ir.Module:
+    """A new module with a copy of one function, and with the attributes of the module that it is in."""
+    module = ir.Module.create(function.location)
+    for name, attribute in entries(function.operation.parent.attributes).items():
+        module.operation.attributes[name] = attribute
+    function.operation.clone(ir.InsertionPoint(module.body))
+    return module
+
+
 def replace(operation: ir.Operation, values: Sequence[ir.Value]) -> None:
     """Erases an op, giving its users `values` for its results."""
     for result, value in zip(operation.results, values, strict=True):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 import math
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 from jaxlib.mlir import ir
@@ -18,33 +19,33 @@ from stablehlo_trt.errors import CompileError
 Array = npt.NDArray[Any]
 
 # jaxlib lends the data of these types to NumPy without a copy.
-_VIEWABLE: dict[str, Any] = {
-    "i1": np.bool_,
+_VIEWABLE: dict[str, str] = {
+    "i1": "bool",
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
     **{f"ui{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
 }
-_OTHERS: dict[str, Any] = {
-    "bf16": ml_dtypes.bfloat16,
-    "complex<f32>": np.complex64,
-    "complex<f64>": np.complex128,
-    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
-    "f6E2M3FN": ml_dtypes.float6_e2m3fn,
-    "f6E3M2FN": ml_dtypes.float6_e3m2fn,
-    "f8E3M4": ml_dtypes.float8_e3m4,
-    "f8E4M3": ml_dtypes.float8_e4m3,
-    "f8E4M3B11FNUZ": ml_dtypes.float8_e4m3b11fnuz,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "f8E8M0FNU": ml_dtypes.float8_e8m0fnu,
-    "i2": ml_dtypes.int2,
-    "i4": ml_dtypes.int4,
-    "ui2": ml_dtypes.uint2,
-    "ui4": ml_dtypes.uint4,
+_OTHERS: dict[str, str] = {
+    "bf16": "bfloat16",
+    "complex<f32>": "complex64",
+    "complex<f64>": "complex128",
+    "f4E2M1FN": "float4_e2m1fn",
+    "f6E2M3FN": "float6_e2m3fn",
+    "f6E3M2FN": "float6_e3m2fn",
+    "f8E3M4": "float8_e3m4",
+    "f8E4M3": "float8_e4m3",
+    "f8E4M3B11FNUZ": "float8_e4m3b11fnuz",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E4M3FNUZ": "float8_e4m3fnuz",
+    "f8E5M2": "float8_e5m2",
+    "f8E5M2FNUZ": "float8_e5m2fnuz",
+    "f8E8M0FNU": "float8_e8m0fnu",
+    "i2": "int2",
+    "i4": "int4",
+    "ui2": "uint2",
+    "ui4": "uint4",
 }
-_DTYPES: dict[str, np.dtype[Any]] = {name: np.dtype(dtype) for name, dtype in (_VIEWABLE | _OTHERS).items()}
+_DTYPES = _VIEWABLE | _OTHERS
 _SPELLINGS = {dtype: name for name, dtype in _DTYPES.items()}
 _RESOURCE = re.compile(r'dense_resource<("(?:[^"\\]|\\.)*"|[^>]*)>')
 
@@ -54,7 +55,15 @@ def dtype_of(type: ir.Type) -> np.dtype[Any]:
     element = str(ir.ShapedType(type).element_type if isinstance(type, ir.ShapedType) else type)
     if element not in _DTYPES:
         raise CompileError(f"the type {type} is not supported: expected a tensor of numbers or booleans")
-    return _DTYPES[element]
+    return _dtype_named(_DTYPES[element])
+
+
+@functools.cache
+def _dtype_named(name: str) -> np.dtype[Any]:
+    """Importing ml_dtypes can take a second, which would be most of the time that a worker takes to start."""
+    library = np if hasattr(np, name) else importlib.import_module("ml_dtypes")
+    dtype: np.dtype[Any] = np.dtype(getattr(library, name))
+    return dtype
 
 
 def shape_of(type: ir.Type) -> tuple[int, ...]:
@@ -64,10 +73,10 @@ def shape_of(type: ir.Type) -> tuple[int, ...]:
 
 def tensor_spelling(shape: tuple[int, ...], dtype: npt.DTypeLike) -> str:
     """A tensor type as MLIR writes it. A negative dimension is dynamic."""
-    if np.dtype(dtype) not in _SPELLINGS:
+    if np.dtype(dtype).name not in _SPELLINGS or not np.dtype(dtype).isnative:
         raise CompileError(f"StableHLO has no element type for the dtype {np.dtype(dtype)}")
     sizes = "".join("?x" if size < 0 else f"{size}x" for size in shape)
-    return f"tensor<{sizes}{_SPELLINGS[np.dtype(dtype)]}>"
+    return f"tensor<{sizes}{_SPELLINGS[np.dtype(dtype).name]}>"
 
 
 def resource_name(attribute: ir.Attribute) -> str | None:

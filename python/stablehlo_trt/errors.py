@@ -15,3 +15,7 @@ class InputError(Error):
 
 class ArtifactError(Error):
     """A `.strt` file cannot be read or written."""
+
+
+class RefusedPlan(Error):
+    """TensorRT does not load a plan on this GPU."""

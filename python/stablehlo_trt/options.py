@@ -1,4 +1,4 @@
-"""What a compilation is asked to do, and what its passes produce."""
+"""What a compilation is asked to do."""
 
 from __future__ import annotations
 
@@ -6,17 +6,14 @@ import dataclasses
 import difflib
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from stablehlo_trt import moved
+from stablehlo_trt.activation_ranges import Ranges
 from stablehlo_trt.errors import CompileError
-from stablehlo_trt.precision.ranges import Ranges
 from stablehlo_trt.target import EDITIONS, Target
-
-if TYPE_CHECKING:
-    from stablehlo_trt.program import Program
-    from stablehlo_trt.report import Report
 
 PRECISIONS = (None, "highest", "f16", "bf16", "int8", "fp8", "int8_weights")
 UNCONVERTED = (None, "highest")
@@ -66,6 +63,7 @@ class Options:
     """Once the front end has run, a `dict` that includes what calibration measured."""
     tensorrt: str | None = None
     disabled_workarounds: tuple[str, ...] = ()
+    build_timeout: float | None = 600.0
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
@@ -89,9 +87,16 @@ class Options:
         ):
             self._normalize_strings(name)
         self._normalize_quantization()
+        self._normalize_timeout()
 
     def target(self, gpu: str | None = None) -> Target:
         return Target.installed(self.tensorrt, gpu=gpu, disabled_workarounds=self.disabled_workarounds)
+
+    def to_json(self) -> dict[str, Any]:
+        """Those that differ from their defaults, but for two that each process chooses for itself."""
+        given, defaults = dataclasses.asdict(self), dataclasses.asdict(Options())
+        del given["tensorrt"], given["build_timeout"]
+        return {name: value for name, value in given.items() if value != defaults[name]}
 
     @classmethod
     def from_keywords(cls, keywords: dict[str, Any]) -> Options:
@@ -120,6 +125,14 @@ class Options:
         elif ranges is not None and not isinstance(ranges, Ranges):
             object.__setattr__(self, "ranges", dict(Ranges(ranges)))
 
+    def _normalize_timeout(self) -> None:
+        seconds: Any = self.build_timeout
+        if seconds is None:
+            return
+        if isinstance(seconds, bool) or not (isinstance(seconds, numbers.Real) and 0 < float(seconds) <= 1e9):
+            raise _invalid("build_timeout", seconds, "a number of seconds above 0 and up to 1e9, or None")
+        object.__setattr__(self, "build_timeout", float(seconds))
+
     def _normalize_integer(self, name: str, lowest: int, highest: int) -> None:
         value = getattr(self, name)
         if value is None:
@@ -146,17 +159,4 @@ def _invalid(name: str, value: object, expected: str) -> CompileError:
     return CompileError(f"option '{name}': expected {expected}, got {value!r}")
 
 
-@dataclass(kw_only=True)
-class Compilation:
-    """A program at the three stages that later steps need."""
-
-    prepared: Program
-    """Plain StableHLO with its shape assertions, before the user's passes."""
-    partitioned: Program
-    """@main calls one function for each segment, and all of them are still StableHLO."""
-    lowered: Program
-    """As `partitioned`, with the engine functions in `trt` ops that are ready to translate."""
-    options: Options
-    profiles: Sequence[Sequence[Any]]
-    """For each profile, a ShapeRange, a ValueRange or None for each argument. Empty if none was given."""
-    report: Report
+moved.forward_names(__name__)

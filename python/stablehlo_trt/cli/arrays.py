@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from stablehlo_trt.bundle.signature import Signature
 from stablehlo_trt.cli.shapes import argument_index, parse_shapes
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import InputError
 from stablehlo_trt.runtime.seeding import seeded_inputs
-from stablehlo_trt.runtime.signature import Signature
 
 _DAMAGE = (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
 

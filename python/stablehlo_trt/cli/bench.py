@@ -12,7 +12,7 @@ import typer
 from stablehlo_trt.cli import flags as shared
 
 if TYPE_CHECKING:
-    from stablehlo_trt.runtime import Executable
+    from stablehlo_trt.api.executable import Executable
 
 
 @shared.with_compiler_flags

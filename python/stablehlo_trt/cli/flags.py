@@ -15,8 +15,8 @@ from stablehlo_trt.cli.plugins import load_passes
 from stablehlo_trt.errors import CompileError
 
 if TYPE_CHECKING:
+    from stablehlo_trt.api.executable import Executable
     from stablehlo_trt.program import Program
-    from stablehlo_trt.runtime import Executable
 
 Model = Annotated[Path, typer.Argument(help="StableHLO as text or bytecode, or a portable artifact.")]
 Runnable = Annotated[Path, typer.Argument(help="A StableHLO program, or a .strt file.")]
@@ -85,6 +85,9 @@ class CompilerFlags:
     disabled_workarounds: Annotated[
         list[str] | None, _flag("Switch off the workaround of this name.", "--disable-workaround")
     ] = None
+    build_timeout: Annotated[
+        float | None, _flag("The seconds after which an engine's build is given up; 600 by default.")
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -118,7 +121,7 @@ class CompilerFlags:
         if self.given():
             names = ", ".join(name.replace("_", "-") for name in self.given())
             raise CompileError(f"'{model}' is already compiled, so these options cannot apply: {names}")
-        return strt.load(model, device=device)
+        return strt.load(model, device=device, cache=cache)
 
 
 def with_compiler_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -12,9 +12,8 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print the manifest instead.")] = False,
 ) -> None:
     """Describe a .strt file, and verify its checksums. Loads no engine and needs no GPU."""
-    from stablehlo_trt.artifacts.container import Reader
-    from stablehlo_trt.artifacts.description import describe_artifact
-    from stablehlo_trt.artifacts.loading import opened
+    from stablehlo_trt.bundle.container import Reader, opened
+    from stablehlo_trt.cli.description import describe_artifact
 
     with opened(artifact) as file:
         reader = Reader(file)

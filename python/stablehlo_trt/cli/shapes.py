@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from stablehlo_trt.bundle.profiles import ShapeRange, ValueRange
+from stablehlo_trt.bundle.signature import Signature
 from stablehlo_trt.errors import CompileError, Error
+from stablehlo_trt.outline import signature_of
 from stablehlo_trt.passes.syntax import split, unquoted
 from stablehlo_trt.passes.tuples import flatten_tuples
 from stablehlo_trt.program import Program
-from stablehlo_trt.runtime import ShapeRange, ValueRange
 from stablehlo_trt.runtime.seeding import holds_sizes
-from stablehlo_trt.runtime.signature import Signature, signature_of
 
 Shapes = dict[int, tuple[int, ...]]
 

@@ -39,7 +39,7 @@ def command(
     """Compare a program's results with XLA's, and find the op and the cause of a mismatch."""
     from stablehlo_trt.cli.arrays import gather_inputs
     from stablehlo_trt.cli.shapes import flat_signature
-    from stablehlo_trt.runtime import normalize_profiles
+    from stablehlo_trt.shapes.profiles import normalize_profiles
 
     program, options = flags.read(model)
     signature = flat_signature(program)

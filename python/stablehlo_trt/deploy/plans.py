@@ -8,12 +8,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from stablehlo_trt.artifacts.atomic import replacing
+from stablehlo_trt.api.executable import Executable, instance_of
+from stablehlo_trt.bundle.atomic import replacing
+from stablehlo_trt.bundle.engine import Engine
 from stablehlo_trt.errors import ArtifactError
-from stablehlo_trt.runtime import Executable
-from stablehlo_trt.runtime.executable import build_of
-from stablehlo_trt.translate import Engine
-from stablehlo_trt.translate.tensorrt_api import VERSION
 
 
 def export_plan(executable: Executable, path: str | os.PathLike[str]) -> None:
@@ -24,31 +22,32 @@ def export_plan(executable: Executable, path: str | os.PathLike[str]) -> None:
 
 def describe_plan(executable: Executable) -> tuple[Engine, dict[str, Any]]:
     """The only engine, and which of the program's arguments and results each of its bindings is."""
-    build = build_of(executable)
-    if build.specializes:
+    instance = instance_of(executable)
+    bundle = instance.bundle
+    if bundle.outline.specializes:
         raise ArtifactError("a dynamic program without ranges has no plan to export; compile it with shapes=")
-    if build.segments or len(build.engines) != 1:
-        listed = "".join(f"\n  {fallback}" for fallback in build.report.fallbacks)
+    if instance.segments or len(bundle.engines) != 1:
+        listed = "".join(f"\n  {fallback}" for fallback in bundle.placement.fallbacks)
         raise ArtifactError(
-            f"only a program that is one engine can be exported, but this one has {len(build.engines)} "
-            f"engines and {len(build.segments)} XLA segments{listed}"
+            f"only a program that is one engine can be exported, but this one has {len(bundle.engines)} "
+            f"engines and {len(instance.segments)} XLA segments{listed}"
         )
-    (built,), (step,) = build.engines.values(), build.schedule.steps
+    (built,), (step,) = bundle.engines.values(), bundle.schedule.steps
     if built.weights:
         raise ArtifactError("a refittable engine's plan lacks its weights; compile without refittable=True")
     engine = built.engine
     inputs = [
-        {**dataclasses.asdict(binding), "argument": slot, "argument_name": build.signature.inputs[slot].name}
+        {**dataclasses.asdict(binding), "argument": slot, "argument_name": bundle.signature.inputs[slot].name}
         for binding, slot in zip(engine.inputs, step.operands, strict=True)
     ]
     outputs = [
         {
             **dataclasses.asdict(binding),
-            "results": [i for i, each in enumerate(build.schedule.results) if each == slot],
+            "results": [i for i, each in enumerate(bundle.schedule.results) if each == slot],
         }
         for binding, slot in zip(engine.outputs, step.results, strict=True)
     ]
-    needs = {"tensorrt": VERSION, "gpu": build.built_on}
+    needs = {"tensorrt": bundle.tensorrt, "gpu": bundle.gpu}
     return engine, {**needs, "inputs": inputs, "outputs": outputs, "profiles": engine.to_json()["profiles"]}
 
 

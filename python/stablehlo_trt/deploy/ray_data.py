@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from stablehlo_trt.artifacts.container import Reader
-from stablehlo_trt.artifacts.loading import load_file, opened
-from stablehlo_trt.elements import Array
+from stablehlo_trt.api.executable import load_file
+from stablehlo_trt.bundle.container import Reader, opened
+from stablehlo_trt.bundle.signature import Array
 from stablehlo_trt.errors import Error, InputError
 
 _ROWS = 256

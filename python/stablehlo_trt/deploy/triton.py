@@ -6,10 +6,10 @@ import os
 import re
 from pathlib import Path
 
+from stablehlo_trt.api.executable import Executable
+from stablehlo_trt.bundle.engine import Binding, Engine
 from stablehlo_trt.deploy.plans import describe_plan, json_bytes, write_files
 from stablehlo_trt.errors import ArtifactError
-from stablehlo_trt.runtime import Executable
-from stablehlo_trt.translate import Binding, Engine
 
 _TYPES = {
     "bool": "TYPE_BOOL",

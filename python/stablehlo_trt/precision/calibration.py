@@ -13,18 +13,19 @@ from rich.console import Console
 from rich.progress import track
 
 from stablehlo_trt import reference
+from stablehlo_trt.bundle.schedule import Step
+from stablehlo_trt.bundle.signature import Signature
 from stablehlo_trt.context import operations
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.locations import describe, name_scope
 from stablehlo_trt.options import Options
+from stablehlo_trt.outline import schedule_of
 from stablehlo_trt.precision.histogram import Histogram
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.arrays import kind_of
 from stablehlo_trt.runtime.calls import as_arrays, describe_call
-from stablehlo_trt.runtime.schedule import Step, schedule_of
-from stablehlo_trt.runtime.signature import Signature
-from stablehlo_trt.runtime.xla import XlaSegment
+from stablehlo_trt.xla import XlaSegment
 
 RANGE = "trt.range"
 

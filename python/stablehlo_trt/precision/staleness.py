@@ -6,10 +6,11 @@ from collections.abc import Container
 
 from jaxlib.mlir import ir
 
+from stablehlo_trt.bundle.schedule import Step
 from stablehlo_trt.context import operations
+from stablehlo_trt.outline import schedule_of
 from stablehlo_trt.precision.calibration import requests_in
 from stablehlo_trt.program import Program, weight_constants
-from stablehlo_trt.runtime.schedule import Step, schedule_of
 
 
 def ranges_reached_by(weights: Container[str], marked: Program) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
 from stablehlo_trt.dialects import trt
 from stablehlo_trt.elements import Array
@@ -19,6 +18,14 @@ def _floor_divide(lhs: Array, rhs: Array) -> Array:
         return np.asarray(np.floor(lhs / rhs))
     # What dividing by zero gives depends on the dividend. This is one of the results seen.
     return np.where(rhs == 0, np.array(0xFFFFFFFF).astype(lhs.dtype), lhs // rhs)
+
+
+def _special(name: str, x: Array) -> Array:
+    """SciPy takes half a second to import, which a worker that builds engines seldom needs to spend."""
+    from scipy import special
+
+    result: Array = getattr(special, name)(x)
+    return result
 
 
 def _divide(lhs: Array, rhs: Array) -> Array:
@@ -55,8 +62,8 @@ _UNARY: dict[str, Callable[[Array], Array]] = {
     "atanh": np.arctanh,
     "ceil": np.ceil,
     "floor": np.floor,
-    "erf": special.erf,
-    "erfc": special.erfc,
+    "erf": lambda x: _special("erf", x),
+    "erfc": lambda x: _special("erfc", x),
     "not": np.logical_not,
     "sign": np.sign,
     "round": np.rint,
@@ -83,12 +90,12 @@ _BINARY: dict[str, Callable[[Array, Array], Array]] = {
 
 _ACTIVATIONS: dict[str, Callable[[Array, float], Array]] = {
     "relu": lambda x, _: np.where(x < 0, 0, x),
-    "sigmoid": lambda x, _: special.expit(x),
+    "sigmoid": lambda x, _: _special("expit", x),
     "tanh": lambda x, _: np.tanh(x),
     "leaky_relu": lambda x, alpha: np.where(x < 0, alpha * x, x),
     "elu": lambda x, alpha: np.where(x < 0, alpha * (np.exp(x) - 1), x),
     "softsign": lambda x, _: x / (1 + np.abs(x)),
-    "gelu_erf": lambda x, _: 0.5 * x * (1 + special.erf(x * 0.5**0.5)),
+    "gelu_erf": lambda x, _: 0.5 * x * (1 + _special("erf", x * 0.5**0.5)),
     "gelu_tanh": lambda x, _: 0.5 * x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x))),
 }
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterator
 
 from jaxlib.mlir import ir
-from jaxlib.mlir.dialects import func
 
 from stablehlo_trt.context import operations
 from stablehlo_trt.locations import describe
@@ -14,6 +12,7 @@ from stablehlo_trt.program import Program
 from stablehlo_trt.report.costs import flops, tensor_bytes
 from stablehlo_trt.report.hints import hint_for
 from stablehlo_trt.report.model import Fallback, Report, Segment
+from stablehlo_trt.report.segments import body_of, scheduled
 
 
 def analyze(program: Program) -> Report:
@@ -42,18 +41,6 @@ def analyze(program: Program) -> Report:
             ]
     dynamic = not all(type.has_static_shape for type in program.entry.type.inputs)
     return Report(segments, fallbacks, dynamic, program.module)
-
-
-def scheduled(program: Program) -> Iterator[tuple[ir.Operation, func.FuncOp]]:
-    """Each call of the entry function, with the segment that it calls."""
-    functions = program.functions
-    for call in operations(program.entry, "func.call"):
-        yield call, functions[call.attributes["callee"].value]
-
-
-def body_of(function: func.FuncOp) -> list[ir.Operation]:
-    """A function's ops, without its return and without those in their regions."""
-    return [op.operation for op in function.entry_block.operations][:-1]
 
 
 def _fallback(op: ir.Operation, segment: str) -> Fallback:

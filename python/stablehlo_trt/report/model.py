@@ -1,75 +1,36 @@
-"""The report and its parts."""
+"""The report."""
 
 from __future__ import annotations
 
 import dataclasses
-import json
 from dataclasses import dataclass, field
 
 from jaxlib.mlir import ir
 
+from stablehlo_trt.bundle.placement import Fallback, Placement, Segment
 from stablehlo_trt.report.hints import FAILED_BUILD
+from stablehlo_trt.report.page import render_page
+from stablehlo_trt.report.table import render_table
 
-
-@dataclass(frozen=True)
-class Fallback:
-    """An op that runs on XLA, or a whole segment that TensorRT failed to build."""
-
-    op: str
-    location: str
-    reason: str
-    hint: str
-    segment: str
-
-    def __str__(self) -> str:
-        return f"{self.location}: {self.op}: {self.reason}"
-
-
-@dataclass(frozen=True)
-class Segment:
-    """One engine, or one computation on XLA."""
-
-    name: str
-    runs_on: str
-    """Either "tensorrt" or "xla"."""
-    location: str
-    """That of its first op."""
-    op_counts: dict[str, int]
-    flops: int
-    """An estimate, in which a loop's body counts once and a dynamic dimension as 1."""
-    crossing_bytes: int
-    """The size of the tensors that it takes from other segments."""
-    sources: tuple[str, ...]
-    """The segments that it takes them from."""
+__all__ = ["Fallback", "Report", "Segment"]
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Placement):
     """Where each part of a program runs. `str()` gives a table."""
 
-    segments: list[Segment]
-    """In the order in which they run."""
-    fallbacks: list[Fallback]
-    dynamic: bool = False
-    """Whether any argument has a dynamic dimension."""
     module: ir.Module | None = field(default=None, compare=False)
     """The partitioned program, from which `to_html` draws ops. JSON leaves it out."""
-    target: str = field(default="", compare=False)
-    """The TensorRT that the program is compiled for, and the GPU if engines were built on one."""
+
+    @classmethod
+    def of(cls, placement: Placement, module: ir.Module | None = None) -> Report:
+        return cls(
+            placement.segments, placement.fallbacks, placement.dynamic, module, target=placement.target
+        )
 
     @property
-    def tensorrt_share(self) -> float:
-        """The share of FLOPs that TensorRT runs, from 0 to 1; of ops, if there is no arithmetic."""
-        weights = [segment.flops for segment in self.segments]
-        if not any(weights):
-            weights = [sum(segment.op_counts.values()) for segment in self.segments]
-        on_xla = sum(w for w, segment in zip(weights, self.segments, strict=True) if segment.runs_on == "xla")
-        return 1 - on_xla / max(sum(weights), 1)
-
-    @property
-    def crossing_bytes(self) -> int:
-        """The bytes that pass from segment to segment in one call."""
-        return sum(segment.crossing_bytes for segment in self.segments)
+    def placement(self) -> Placement:
+        return Placement(self.segments, self.fallbacks, self.dynamic, target=self.target)
 
     def with_fallback(self, segment_name: str, reason: str) -> Report:
         """This report, with an engine moved to XLA."""
@@ -79,35 +40,11 @@ class Report:
         segments = [moved if segment is failed else segment for segment in self.segments]
         return dataclasses.replace(self, segments=segments, fallbacks=[*self.fallbacks, fallback])
 
-    def to_json(self) -> str:
-        return json.dumps(
-            {
-                "tensorrt_share": self.tensorrt_share,
-                "crossing_bytes": self.crossing_bytes,
-                "dynamic": self.dynamic,
-                "target": self.target,
-                "segments": [dataclasses.asdict(segment) for segment in self.segments],
-                "fallbacks": [dataclasses.asdict(fallback) for fallback in self.fallbacks],
-            },
-            indent=2,
-        )
-
-    @classmethod
-    def from_json(cls, text: str) -> Report:
-        data = json.loads(text)
-        segments = [Segment(**each | {"sources": tuple(each["sources"])}) for each in data["segments"]]
-        fallbacks = [Fallback(**each) for each in data["fallbacks"]]
-        return cls(segments, fallbacks, data["dynamic"], target=data.get("target", ""))
-
     def to_html(self) -> str:
         """A page that needs no other file, with the graph coloured by segment."""
-        from stablehlo_trt.report.page import render_page
-
-        return render_page(self)
+        return render_page(self, self.module)
 
     def __str__(self) -> str:
-        from stablehlo_trt.report.table import render_table
-
         return render_table(self)
 
     __repr__ = __str__

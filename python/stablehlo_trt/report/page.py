@@ -8,19 +8,19 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
+from stablehlo_trt.bundle.placement import Placement
 from stablehlo_trt.frontend.signature import argument_names
 from stablehlo_trt.locations import describe
 from stablehlo_trt.program import Program
-from stablehlo_trt.report.analysis import body_of, scheduled
 from stablehlo_trt.report.costs import flops
-from stablehlo_trt.report.model import Report
+from stablehlo_trt.report.segments import body_of, scheduled
 from stablehlo_trt.report.table import scaled, summary
 
 
-def render_page(report: Report) -> str:
+def render_page(report: Placement, module: ir.Module | None) -> str:
     data = json.loads(report.to_json())
     data["summary"] = summary(report) + f"; for {report.target}" * bool(report.target)
-    data["ops"] = _graph(Program(report.module)) if report.module is not None else []
+    data["ops"] = _graph(Program(module)) if module is not None else []
     for segment in data["segments"]:
         segment["cost"] = f"{scaled(segment['flops'], 'FLOP')}, {scaled(segment['crossing_bytes'], 'B')} in"
     files = resources.files(__package__)

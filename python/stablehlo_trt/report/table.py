@@ -5,12 +5,12 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
-from stablehlo_trt.report.model import Fallback, Report
+from stablehlo_trt.bundle.placement import Fallback, Placement
 
 _COMMONEST_OPS = 3
 
 
-def summary(report: Report) -> str:
+def summary(report: Placement) -> str:
     engines = sum(segment.runs_on == "tensorrt" for segment in report.segments)
     share = report.tensorrt_share
     # Rounding must not hide a fallback.
@@ -23,7 +23,7 @@ def summary(report: Report) -> str:
     )
 
 
-def render_table(report: Report) -> str:
+def render_table(report: Placement) -> str:
     rows = [["segment", "runs on", "ops", "FLOPs", "crossing in", "commonest ops"]]
     for segment in report.segments:
         commonest = list(segment.op_counts.items())[:_COMMONEST_OPS]

@@ -1,6 +1,6 @@
 """The kinds of array that callers pass, and their conversion to and from NumPy.
 
-torch and CuPy are never imported here: a caller who passes their arrays has done so.
+JAX, torch and CuPy are never imported here: a caller who passes their arrays has done so.
 """
 
 from __future__ import annotations
@@ -11,10 +11,10 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
-import jax
+import ml_dtypes  # noqa: F401 (teaches NumPy the names of its types)
 import numpy as np
 
-from stablehlo_trt.elements import Array
+from stablehlo_trt.bundle.signature import Array
 from stablehlo_trt.errors import InputError
 
 
@@ -49,12 +49,13 @@ class Jax(Kind):
     mutable = False
 
     def __init__(self, device: Any) -> None:
+        self.jax = sys.modules["jax"]
         self.device = device
         self.ordinal = device.local_hardware_id if device.platform == "gpu" else None
 
     def from_numpy(self, array: Array) -> Any:
-        with jax.enable_x64():
-            return jax.device_put(array, self.device)
+        with self.jax.enable_x64():
+            return self.jax.device_put(array, self.device)
 
 
 class Torch(Kind):
@@ -122,14 +123,18 @@ def _is_instance(array: object, module: str, name: str) -> bool:
     return isinstance(array, getattr(sys.modules.get(module), name, ()))
 
 
+def flat_values(array: Any) -> tuple[int, ...]:
+    return tuple(np.asarray(array).reshape(-1).tolist())
+
+
 def kind_of(array: Any) -> Kind | None:
     """None for anything but an array of NumPy, JAX, torch or CuPy."""
     kind: Kind
     if isinstance(array, np.ndarray | np.generic):
         kind, fields = NUMPY, "shape dtype"
-    elif isinstance(array, jax.core.Tracer):
+    elif _is_instance(array, "jax.core", "Tracer"):
         raise InputError("it is being traced by JAX, and an executable needs concrete arrays")
-    elif isinstance(array, jax.Array):
+    elif _is_instance(array, "jax", "Array"):
         if array.is_deleted():
             raise InputError("it has been deleted or donated")
         if len(array.devices()) != 1:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from stablehlo_trt.bundle.profiles import misfit
+from stablehlo_trt.bundle.signature import Shape, Signature, TensorSpec, Values, spell
 from stablehlo_trt.errors import InputError
 from stablehlo_trt.runtime.arrays import NUMPY, Kind, kind_of
-from stablehlo_trt.runtime.ranges import misfit
-from stablehlo_trt.runtime.signature import Shape, Signature, TensorSpec, Values, spell
 
 _PYTHON_SCALARS = {bool: "b", int: "iufV", float: "fV", complex: "c"}
 

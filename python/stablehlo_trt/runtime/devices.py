@@ -6,7 +6,8 @@ import functools
 import re
 import warnings
 
-from stablehlo_trt.errors import CompileError, Error
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.errors import RefusedPlan as RefusedPlan
 
 
 class FallbackWarning(UserWarning):
@@ -15,10 +16,6 @@ class FallbackWarning(UserWarning):
 
 class RebuildWarning(UserWarning):
     """Engines cannot be reused, so a load or a refit takes as long as compiling."""
-
-
-class RefusedPlan(Error):
-    """TensorRT does not load a plan on this GPU."""
 
 
 @functools.cache

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from stablehlo_trt.bundle.model import Bundle
 from stablehlo_trt.errors import InputError
-from stablehlo_trt.runtime.schedule import updated_arguments
-
-if TYPE_CHECKING:
-    from stablehlo_trt.runtime.build import Build
-    from stablehlo_trt.runtime.executable import Route
+from stablehlo_trt.runtime.routes import Route
 
 
 class Donations:
-    def __init__(self, build: Build) -> None:
-        self._build = build
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
         self._heirs: dict[tuple[int, ...], list[int]] = {}
 
     def run(
@@ -26,7 +23,7 @@ class Donations:
         positions = tuple(donate)
         if positions not in self._heirs:
             self._heirs[positions] = self._choose_heirs(positions)
-        targets = list(out or [None] * len(self._build.signature.outputs))
+        targets = list(out or [None] * len(self._bundle.signature.outputs))
         immutable = []
         for index, heir in zip(positions, self._heirs[positions], strict=True):
             if not hasattr(arrays[index], "delete"):
@@ -41,9 +38,9 @@ class Donations:
 
     def _choose_heirs(self, positions: tuple[int, ...]) -> list[int]:
         """For each argument the result that updates it, or else the first free one of its type."""
-        signature = self._build.signature
-        updates = updated_arguments(self._build.compilation.prepared.entry)
-        heirs = {argument: result for result, argument in updates.items() if argument in positions}
+        signature = self._bundle.signature
+        updates = self._bundle.outline.updates
+        heirs = {argument: result for result, argument in updates if argument in positions}
         for index in positions:
             if not 0 <= index < len(signature.inputs) or positions.count(index) > 1:
                 count = len(signature.inputs)

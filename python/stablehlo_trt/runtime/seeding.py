@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from stablehlo_trt.elements import Array
+from stablehlo_trt.bundle.profiles import ValueRange
+from stablehlo_trt.bundle.signature import Array, Signature, TensorSpec
 from stablehlo_trt.errors import InputError
-from stablehlo_trt.runtime.ranges import ValueRange
-from stablehlo_trt.runtime.signature import Signature, TensorSpec
 
 
 def holds_sizes(spec: TensorSpec) -> bool:

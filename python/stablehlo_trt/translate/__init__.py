@@ -1,5 +1,6 @@
 """Turns `trt` ops into calls of TensorRT's builder. What there is to decide, passes have decided before."""
 
+from stablehlo_trt.bundle.layer_names import sources_of
 from stablehlo_trt.translate import (  # noqa: F401 (importing a family registers its ops)
     attention,
     constant,
@@ -12,10 +13,9 @@ from stablehlo_trt.translate import (  # noqa: F401 (importing a family register
     reduce,
     shape,
 )
-from stablehlo_trt.translate.builder import build_engine
 from stablehlo_trt.translate.engine import Binding, Bounds, BuildOptions, Engine
+from stablehlo_trt.translate.jobs import build_engine
 from stablehlo_trt.translate.listing import describe_network
-from stablehlo_trt.translate.names import sources_of
 
 __all__ = [
     "Binding",

@@ -8,6 +8,7 @@ from typing import Any
 
 from jaxlib.mlir.dialects import func
 
+from stablehlo_trt.bundle.engine import needs_range
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.passes.spelling import with_layers_spelled
@@ -18,7 +19,6 @@ from stablehlo_trt.translate.progress import BuildProgress
 from stablehlo_trt.translate.signature import (
     add_function,
     fixed_at_opt,
-    needs_range,
     plain_profile,
     set_ranges,
 )

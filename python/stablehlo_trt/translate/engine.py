@@ -1,10 +1,14 @@
-"""A built engine, and what a caller must know to run it."""
+"""What building an engine takes and gives."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
+
+from stablehlo_trt.bundle.engine import Binding, Bounds, Engine
+
+__all__ = ["Binding", "Bounds", "BuildOptions", "Engine", "Profile", "Range"]
 
 
 class Range(Protocol):
@@ -22,15 +26,6 @@ Profile = Sequence[Range | None]
 
 
 @dataclass(frozen=True)
-class Bounds:
-    """A `Range` in plain numbers."""
-
-    min: tuple[int, ...]
-    opt: tuple[int, ...]
-    max: tuple[int, ...]
-
-
-@dataclass(frozen=True)
 class BuildOptions:
     tf32: bool = True
     """Whether f32 products may round their operands to TF32."""
@@ -38,54 +33,3 @@ class BuildOptions:
     workspace_limit: int | None = None
     """In bytes."""
     progress: bool = False
-
-
-@dataclass(frozen=True)
-class Binding:
-    """An argument or result of an engine. A dynamic dimension is -1."""
-
-    name: str
-    dtype: str
-    """NumPy's name for the type that callers see."""
-    shape: tuple[int, ...]
-    bound_shape: tuple[int, ...]
-    """The shape of the same bytes in TensorRT, which differs where it lacks the type or the rank."""
-    is_shape_input: bool = False
-    """Whether TensorRT reads the values on the host, to compute sizes."""
-
-
-@dataclass(frozen=True)
-class Engine:
-    name: str
-    plan: bytes = field(repr=False)
-    """The serialized engine, which plain TensorRT loads."""
-    inputs: tuple[Binding, ...]
-    outputs: tuple[Binding, ...]
-    profiles: tuple[tuple[Bounds | None, ...], ...] = ()
-    """For each optimization profile, the range of each argument as callers see it.
-
-    A plan with large products has as many profiles again after these, each fixed at the `opt` of one.
-    """
-    has_control_flow: bool = False
-
-    def to_json(self) -> dict[str, Any]:
-        """Everything but the plan."""
-        return {key: value for key, value in asdict(self).items() if key != "plan"}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any], plan: bytes) -> Engine:
-        return cls(
-            name=data["name"],
-            plan=plan,
-            inputs=tuple(Binding(**_with_tuples(binding)) for binding in data["inputs"]),
-            outputs=tuple(Binding(**_with_tuples(binding)) for binding in data["outputs"]),
-            profiles=tuple(
-                tuple(bounds and Bounds(**_with_tuples(bounds)) for bounds in profile)
-                for profile in data["profiles"]
-            ),
-            has_control_flow=data["has_control_flow"],
-        )
-
-
-def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}

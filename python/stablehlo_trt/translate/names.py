@@ -9,7 +9,6 @@ from jaxlib.mlir import ir
 from stablehlo_trt.locations import describe
 
 _LONGEST_LOCATION = 200
-_NAME = re.compile(r"\b([a-z_]+)#\d+ \{([^{}]*)\}")
 # Braces delimit the location, and TensorRT puts names into JSON without escaping them.
 _UNSAFE = re.compile(r'[{}"\\\x00-\x1f\x7f\ud800-\udfff]')
 
@@ -23,11 +22,3 @@ def layer_name(op: ir.OpView, index: int) -> str:
         half = _LONGEST_LOCATION // 2
         location = f"{place[-half:]}{parenthesis}{scope[-half:]}"
     return f"{op.operation.name.removeprefix('trt.')}#{index} {{{location}}}"
-
-
-def sources_of(text: str) -> list[tuple[str, str]]:
-    """The op and the source location of each layer that is named in `text`, without repeats.
-
-    TensorRT lists the layers that it fused into a kernel in that kernel's name or "Metadata".
-    """
-    return list(dict.fromkeys(_NAME.findall(text)))

@@ -41,9 +41,9 @@ def translates(op_class: type[ir.OpView]) -> Callable[[T], T]:
 def type_of(value: ir.Value) -> Any:
     """TensorRT's name for the element type."""
     dtype = dtype_of(value.type.element_type)
-    if dtype not in TYPES:
+    if dtype.name not in TYPES:
         raise CompileError(f"{describe(value.location)}: TensorRT has no type for {value.type}")
-    return TYPES[dtype]
+    return TYPES[dtype.name]
 
 
 class Network:

@@ -42,7 +42,7 @@ class BuildProgress(trt.IProgressMonitor):  # type: ignore[misc]
         if self._display.live.is_started:
             self._display.stop()
 
-    def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int) -> None:
+    def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int | None) -> None:
         self._phases[phase_name] = self._display.add_task(f"  {phase_name}", total=num_steps)
 
     def step_complete(self, phase_name: str, step: int) -> bool:

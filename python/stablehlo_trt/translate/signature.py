@@ -9,6 +9,7 @@ import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import func
 
+from stablehlo_trt.bundle.engine import needs_range
 from stablehlo_trt.dialects import trt as ops
 from stablehlo_trt.dialects.accessors import DYNAMIC, body_of, shape_of
 from stablehlo_trt.elements import dtype_of
@@ -81,10 +82,6 @@ def set_ranges(profile: Any, inputs: tuple[Binding, ...], ranges: tuple[Bounds |
             profile.set_shape_input(binding.name, *ends)
         else:
             profile.set_shape(binding.name, *(_bound_shape(binding, shape) for shape in ends))
-
-
-def needs_range(binding: Binding) -> bool:
-    return binding.is_shape_input or DYNAMIC in binding.shape
 
 
 def _binding(name: str, value: ir.Value, bound: ir.Value) -> Binding:

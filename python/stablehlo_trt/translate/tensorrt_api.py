@@ -1,103 +1,37 @@
-"""The one module that imports TensorRT: its log, its types, and what differs between its editions."""
+"""TensorRT's types, and what differs between the builders of its editions."""
 
 from __future__ import annotations
 
-import contextlib
-import importlib
-import logging
-import threading
-from collections.abc import Iterator
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from stablehlo_trt.errors import CompileError
-from stablehlo_trt.target import EDITIONS, VARIABLE, claim_edition
+from stablehlo_trt.tensorrt_library import IS_RTX, VERSION, collected_errors, explain_errors, logger, trt
 
-log = logging.getLogger("stablehlo_trt.tensorrt")
-log.addHandler(logging.NullHandler())
+__all__ = [
+    "IS_RTX",
+    "TYPES",
+    "VERSION",
+    "add_normalization",
+    "collected_errors",
+    "create_network",
+    "explain_errors",
+    "logger",
+    "trt",
+    "weights_of",
+]
 
-_EDITION = EDITIONS[claim_edition()]
-IS_RTX = _EDITION is EDITIONS["rtx"]
-try:
-    trt: Any = importlib.import_module(_EDITION.module)
-except (ImportError, OSError) as error:
-    raise CompileError(
-        f"TensorRT cannot be loaded ({error}); install it with `pip install '{_EDITION.requirement}'`"
-    ) from None
-
-VERSION = f"{_EDITION.title} {trt.__version__}"
-
-TYPES: dict[np.dtype[Any], Any] = {
-    np.dtype(np.float32): trt.DataType.FLOAT,
-    np.dtype(np.float16): trt.DataType.HALF,
-    np.dtype(ml_dtypes.bfloat16): trt.DataType.BF16,
-    np.dtype(ml_dtypes.float8_e4m3fn): trt.DataType.FP8,
-    np.dtype(np.int8): trt.DataType.INT8,
-    np.dtype(np.uint8): trt.DataType.UINT8,
-    np.dtype(np.int32): trt.DataType.INT32,
-    np.dtype(np.int64): trt.DataType.INT64,
-    np.dtype(np.bool_): trt.DataType.BOOL,
+TYPES: dict[str, Any] = {
+    "float32": trt.DataType.FLOAT,
+    "float16": trt.DataType.HALF,
+    "bfloat16": trt.DataType.BF16,
+    "float8_e4m3fn": trt.DataType.FP8,
+    "int8": trt.DataType.INT8,
+    "uint8": trt.DataType.UINT8,
+    "int32": trt.DataType.INT32,
+    "int64": trt.DataType.INT64,
+    "bool": trt.DataType.BOOL,
 }
-
-_LEVELS = {
-    trt.ILogger.Severity.INTERNAL_ERROR: logging.CRITICAL,
-    trt.ILogger.Severity.ERROR: logging.ERROR,
-    trt.ILogger.Severity.WARNING: logging.WARNING,
-    trt.ILogger.Severity.INFO: logging.INFO,
-    trt.ILogger.Severity.VERBOSE: logging.DEBUG,
-}
-_REFUSED_GPU = ("compute capability", "unsupported sm", "is not supported by this tensorrt release")
-
-
-class _Logger(trt.ILogger):  # type: ignore[misc]
-    """Forwards to `logging`. TensorRT keeps the first logger that it is given, so there is only one."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.collectors: dict[int, list[list[str]]] = {}
-
-    def log(self, severity: Any, message: str) -> None:
-        log.log(_LEVELS[severity], "%s", message)
-        if _LEVELS[severity] < logging.ERROR:
-            return
-        # A message from one of TensorRT's own threads may belong to any call in progress.
-        own = self.collectors.get(threading.get_ident())
-        for stack in [own] if own else list(self.collectors.values()):
-            for errors in stack:
-                errors.append(message.strip())
-
-
-logger = _Logger()
-
-
-@contextlib.contextmanager
-def collected_errors() -> Iterator[list[str]]:
-    """The errors that TensorRT logs during the block. Its calls fail by returning None or False."""
-    errors: list[str] = []
-    stack = logger.collectors.setdefault(threading.get_ident(), [])
-    stack.append(errors)
-    try:
-        yield errors
-    finally:
-        stack.pop()
-        if not stack:
-            del logger.collectors[threading.get_ident()]
-
-
-def explain_errors(errors: list[str]) -> str:
-    """TensorRT's messages, followed by what to install if they say that it refuses the GPU."""
-    # Without a GPU, every error is followed by one about the missing driver.
-    causes = [error for error in errors if "catchCudaError" not in error] or errors
-    text = "\n".join(dict.fromkeys(causes)) or "it gave no reason"
-    if any(symptom in text.lower() for symptom in _REFUSED_GPU):
-        text += (
-            f"\n{VERSION} refuses this GPU. For a data-center GPU, run "
-            f"`pip install 'stablehlo-trt[tensorrt]'` and set {VARIABLE}=full; on Hopper, "
-            "`pip install 'tensorrt-rtx>=1.6,<1.7'` works too."
-        )
-    return text
 
 
 def create_network(builder: Any) -> Any:
@@ -114,5 +48,5 @@ def add_normalization(definition: Any, *arguments: Any) -> Any:
 def weights_of(array: np.ndarray[Any, Any]) -> Any:
     """`Weights` that point into a contiguous array, which must outlive them."""
     if array.size == 0:
-        return trt.Weights(TYPES[array.dtype])
-    return trt.Weights(TYPES[array.dtype], array.ctypes.data, array.size)
+        return trt.Weights(TYPES[array.dtype.name])
+    return trt.Weights(TYPES[array.dtype.name], array.ctypes.data, array.size)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stablehlo_trt.bundle.signature import spell
 from stablehlo_trt.context import operations
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.options import UNCONVERTED
 from stablehlo_trt.program import Program
-from stablehlo_trt.runtime.signature import spell
 
 _TOLERANCES = {
     "f32": 1e-4,

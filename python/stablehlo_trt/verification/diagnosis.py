@@ -13,8 +13,8 @@ from stablehlo_trt.context import operations
 from stablehlo_trt.elements import Array
 from stablehlo_trt.locations import describe, name_scope, source_line
 from stablehlo_trt.options import UNCONVERTED, Options
-from stablehlo_trt.runtime.refinement import extract, is_dynamic, refine, size_arguments
-from stablehlo_trt.runtime.xla import flat_values
+from stablehlo_trt.runtime.arrays import flat_values
+from stablehlo_trt.shapes.refinement import extract, is_dynamic, refine, size_arguments
 from stablehlo_trt.verification.findings import Divergence, Kind
 from stablehlo_trt.verification.reproducer import write_reproducer
 from stablehlo_trt.verification.search import Search

@@ -11,7 +11,7 @@ from jaxlib.mlir.dialects import func
 from stablehlo_trt.context import operations
 from stablehlo_trt.passes.upstream import run_upstream
 from stablehlo_trt.program import Program
-from stablehlo_trt.runtime.refinement import extract
+from stablehlo_trt.shapes.refinement import extract
 
 
 @dataclass(frozen=True)

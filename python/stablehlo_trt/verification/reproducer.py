@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from stablehlo_trt.activation_ranges import Ranges
+from stablehlo_trt.bundle.profiles import POINTS
 from stablehlo_trt.errors import Error
 from stablehlo_trt.frontend.weights import text_with_weights
 from stablehlo_trt.options import Options
-from stablehlo_trt.precision.ranges import Ranges
-from stablehlo_trt.runtime.ranges import POINTS
 from stablehlo_trt.verification.trials import Case, Suspect
 
 
@@ -40,7 +40,7 @@ def _option_flags(options: Options) -> Iterator[str]:
     defaults = vars(Options())
     for name, value in vars(options).items():
         flag = "--" + name.replace("_", "-")
-        if value == defaults[name]:
+        if value is None or value == defaults[name]:
             continue
         if name == "ranges":
             yield f"{flag}=ranges.json"

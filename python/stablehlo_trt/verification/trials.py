@@ -10,17 +10,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from jaxlib.mlir import ir
 
-from stablehlo_trt.compiler import Profiles, compile_program, marked_for_ranges
+from stablehlo_trt.api.executable import build_executable
 from stablehlo_trt.context import operations
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.options import CALIBRATED, Options
+from stablehlo_trt.outline import signature_of
+from stablehlo_trt.pipeline import Profiles, compile_program, marked_for_ranges
 from stablehlo_trt.precision.calibration import RANGE, Interpreter, measure_ranges, requests_in
 from stablehlo_trt.program import Program
-from stablehlo_trt.runtime import build_executable
-from stablehlo_trt.runtime.signature import signature_of
-from stablehlo_trt.runtime.xla import XlaSegment, jax_device
 from stablehlo_trt.verification.comparison import Tolerance
+from stablehlo_trt.xla import XlaSegment, jax_device
 
 Runner = Callable[[Sequence[Array]], Sequence[Array]]
 

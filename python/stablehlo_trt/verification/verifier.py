@@ -12,13 +12,14 @@ from typing import Any
 
 from rich.console import Console
 
-from stablehlo_trt.compiler import checked_options, front_end
+from stablehlo_trt.api.compiler import checked_options
+from stablehlo_trt.api.executable import compile_executable
 from stablehlo_trt.errors import CompileError
+from stablehlo_trt.outline import signature_of
+from stablehlo_trt.pipeline import front_end
 from stablehlo_trt.precision.calibration import host_arrays
-from stablehlo_trt.runtime import compile_executable
 from stablehlo_trt.runtime.devices import choose_device
 from stablehlo_trt.runtime.seeding import seeded_inputs
-from stablehlo_trt.runtime.signature import signature_of
 from stablehlo_trt.verification.comparison import Tolerance
 from stablehlo_trt.verification.diagnosis import Diagnosis
 from stablehlo_trt.verification.findings import Verification

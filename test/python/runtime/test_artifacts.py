@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 from runtime_support import around_fft, assert_computes, compiled, dense, exported, needs_gpu, random, rows
+from stablehlo_trt.artifacts import loading
 
 import stablehlo_trt as strt
 from stablehlo_trt import translate
-from stablehlo_trt.artifacts import loading
 from stablehlo_trt.cli.main import main
 
 VERSION_1 = Path(__file__).with_name("version1.strt")

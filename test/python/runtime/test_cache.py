@@ -5,10 +5,10 @@ import sys
 
 import pytest
 from runtime_support import WEIGHT, around_fft, assert_computes, compiled, dense, exported, random
+from stablehlo_trt.artifacts import cache
 
 import stablehlo_trt as strt
 from stablehlo_trt import translate
-from stablehlo_trt.artifacts import cache
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import jax
 import numpy as np
 import pytest
 from runtime_support import around_fft, assert_computes, compiled, dense, exported, on_host, random, rows
+from stablehlo_trt.runtime.executable import build_of
 
 import stablehlo_trt as strt
 from stablehlo_trt.runtime.cuda import engine
-from stablehlo_trt.runtime.executable import build_of
 
 both_routes = pytest.mark.parametrize("function", [dense, around_fft])
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from runtime_support import WEIGHT, around_fft, assert_computes, compiled, dense, exported, needs_gpu, random
+from stablehlo_trt.runtime.executable import build_of
 
 import stablehlo_trt as strt
-from stablehlo_trt.runtime.executable import build_of
 
 pytestmark = needs_gpu
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,42 +11,39 @@ from stablehlo_trt.runtime.arrays import fingerprints
 from stablehlo_trt.runtime.calls import Call, check_outputs
 from stablehlo_trt.runtime.cuda.exchange import Exchange, exchange_for
 from stablehlo_trt.runtime.cuda.memory import ALIGNMENT
-from stablehlo_trt.runtime.schedule import updated_arguments
-
-if TYPE_CHECKING:
-    from stablehlo_trt.runtime.cuda.runner import CudaRunner, Run
+from stablehlo_trt.runtime.cuda.resources import Resources, Run
 
 _KEPT_ADDRESSES = 128
 
 
-def direct_route(runner: CudaRunner, call: Call, profile: int, general: Run) -> Run | None:
+def direct_route(runner: Resources, call: Call, profile: int, general: Run) -> Run | None:
     """None unless such calls can be direct. One whose addresses turn out not to suit goes to `general`."""
-    build, exchange = runner.build, exchange_for(call.result_kind)
-    steps = build.schedule.steps
+    bundle, exchange = runner.bundle, exchange_for(call.result_kind)
+    steps = bundle.schedule.steps
     if (
         exchange is None
         or len(steps) != 1
-        or not build.loaded
-        or sorted(build.schedule.results) != [*steps[0].results]
+        or not runner.loaded
+        or sorted(bundle.schedule.results) != [*steps[0].results]
     ):
         return None
-    engine, operands = build.loaded[steps[0].name], steps[0].operands
+    engine, operands = runner.loaded[steps[0].name], steps[0].operands
     on_device = [slot for index, slot in enumerate(operands) if index not in engine.host_bindings]
     if any(call.kinds[slot] is not call.result_kind for slot in on_device):
         return None
-    if not all(exchange.carries(spec.dtype) for spec in (*build.signature.inputs, *build.signature.outputs)):
+    if not all(
+        exchange.carries(spec.dtype) for spec in (*bundle.signature.inputs, *bundle.signature.outputs)
+    ):
         return None
     route = DirectRoute(runner, call, profile, exchange, general)
     return route.run if all(route.shaping.sizes) else None
 
 
 class DirectRoute:
-    def __init__(
-        self, runner: CudaRunner, call: Call, profile: int, exchange: Exchange, general: Run
-    ) -> None:
-        build = runner.build
-        (step,) = build.schedule.steps
-        self._engine = engine = build.loaded[step.name]
+    def __init__(self, runner: Resources, call: Call, profile: int, exchange: Exchange, general: Run) -> None:
+        bundle = runner.bundle
+        (step,) = bundle.schedule.steps
+        self._engine = engine = runner.loaded[step.name]
         self._timeline, self._gpu = runner.timeline, runner.gpu
         self._exchange, self._general, self._kind = exchange, general, call.result_kind
         with self._timeline.lock, self._gpu:
@@ -57,14 +54,13 @@ class DirectRoute:
         self._arguments = [
             None if i in engine.host_bindings else slot for i, slot in enumerate(step.operands)
         ]
-        self._results = [build.schedule.results.index(slot) for slot in step.results]
+        self._results = [bundle.schedule.results.index(slot) for slot in step.results]
         outputs = list(zip(self.shaping.outputs, engine.output_dtypes, strict=True))
         self._allocators = [exchange.allocator(shape, dtype) for shape, dtype in outputs]
         by_result = [outputs[self._results.index(result)] for result in range(len(outputs))]
         self._shapes = [shape for shape, _ in by_result]
         self._dtypes: list[np.dtype[Any]] = [dtype for _, dtype in by_result]
-        self._function = build.compilation.partitioned.function(step.name)
-        self._updates: dict[int, int] | None = None
+        self._updates = dict(step.updates)
         self._checked_out: set[Hashable] = set()
         self._suitable: set[tuple[int, ...]] = set()
 
@@ -114,14 +110,9 @@ class DirectRoute:
             start, end = addresses[output], addresses[output] + sizes[output]
             for other in range(output):
                 overlaps = addresses[other] < end and start < addresses[other] + sizes[other]
-                if overlaps and (addresses[other] != start or self._updated(output - count) != other):
+                if overlaps and (addresses[other] != start or self._updates.get(output - count) != other):
                     return False
         if len(self._suitable) > _KEPT_ADDRESSES:
             self._suitable.clear()
         self._suitable.add(addresses)
         return True
-
-    def _updated(self, output: int) -> int | None:
-        if self._updates is None:
-            self._updates = updated_arguments(self._function)
-        return self._updates.get(output)

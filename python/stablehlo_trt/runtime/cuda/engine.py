@@ -8,21 +8,19 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import cachetools
 import numpy as np
 
-from stablehlo_trt.elements import Array
+from stablehlo_trt.bundle.engine import BuiltEngine, needs_range
+from stablehlo_trt.bundle.signature import Array, Shape, Values
 from stablehlo_trt.errors import InputError
-from stablehlo_trt.runtime.built_engine import BuiltEngine
 from stablehlo_trt.runtime.cuda import driver
 from stablehlo_trt.runtime.cuda.driver import CudaError, api, checked
 from stablehlo_trt.runtime.cuda.graphs import Graphs
 from stablehlo_trt.runtime.cuda.loading import Plan
 from stablehlo_trt.runtime.cuda.memory import ALIGNMENT, Block, Pool, bytes_of
 from stablehlo_trt.runtime.cuda.timeline import Timeline
-from stablehlo_trt.runtime.recent import Recent
-from stablehlo_trt.runtime.signature import Shape, Values
-from stablehlo_trt.translate.signature import needs_range
-from stablehlo_trt.translate.tensorrt_api import collected_errors, trt
+from stablehlo_trt.tensorrt_library import collected_errors, trt
 
 # The workaround `shape-memory`: a context holds memory for each shape that it has met, and never frees it.
 MOST_SHAPES_MET = 512
@@ -77,7 +75,7 @@ class LoadedEngine:
         weakref.finalize(self, _unload, self.graphs, self._contexts, self.plan).atexit = False
         self._stages = replays and self.plan.engine.num_layers >= _LAYERS_PER_COPY * len(self._names)
         self._staging_blocks: dict[int, Block] = {}
-        self._shapings: Recent[Shaping] = Recent(MOST_SHAPES_MET)
+        self._shapings = cachetools.LRUCache[Hashable, Shaping](MOST_SHAPES_MET)
         self._current: dict[int, Shaping] = {}
         self._met: set[Hashable] = set()
 
@@ -109,7 +107,12 @@ class LoadedEngine:
         profile = profile if len(self.description.profiles) > 1 else 0
         values = {index: values[index] for index in self.host_bindings if index < len(shapes)}
         key = (profile, *shapes, *values.values())
-        return self._shapings.get(key, lambda: self._new_shaping(key, profile, shapes, values, timeline))
+        try:
+            return self._shapings[key]
+        except KeyError:
+            pass
+        shaping = self._shapings[key] = self._new_shaping(key, profile, shapes, values, timeline)
+        return shaping
 
     def _new_shaping(
         self, key: Hashable, profile: int, shapes: Sequence[Shape], values: Values, timeline: Timeline

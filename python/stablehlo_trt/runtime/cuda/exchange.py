@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
+from stablehlo_trt.bundle.signature import Shape
 from stablehlo_trt.runtime.arrays import Cupy, Jax, Kind, Torch
-from stablehlo_trt.runtime.signature import Shape
-
-Allocator = Callable[[], tuple[Any, int]]
-"""Gives a new result that is yet to be written, and its address."""
+from stablehlo_trt.runtime.cuda.memory import Allocator
 
 
 class Exchange(Protocol):

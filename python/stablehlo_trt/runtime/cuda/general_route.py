@@ -3,35 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
-import jax
 import numpy as np
 
-from stablehlo_trt.elements import Array
+from stablehlo_trt.bundle.schedule import Step
+from stablehlo_trt.bundle.signature import Array
+from stablehlo_trt.runtime.arrays import flat_values
 from stablehlo_trt.runtime.calls import Call, check_outputs, deliver
 from stablehlo_trt.runtime.cuda import driver
 from stablehlo_trt.runtime.cuda.driver import api, checked
 from stablehlo_trt.runtime.cuda.exchange import Exchange, exchange_for
 from stablehlo_trt.runtime.cuda.memory import ALIGNMENT, Block, DeviceTensor, bytes_of, new_tensor
-from stablehlo_trt.runtime.schedule import Step
-from stablehlo_trt.runtime.xla import flat_values
+from stablehlo_trt.runtime.cuda.resources import Resources
 
 if TYPE_CHECKING:
-    from stablehlo_trt.runtime.cuda.jax_exchange import JaxExchange
-    from stablehlo_trt.runtime.cuda.runner import CudaRunner
+    import jax
 
-Tensor = Array | DeviceTensor | jax.Array
+    from stablehlo_trt.runtime.cuda.jax_exchange import JaxExchange
+
+Tensor: TypeAlias = "Array | DeviceTensor | jax.Array"
 """A tensor stays where it was made until a segment needs it elsewhere. JAX's arrays are on the GPU."""
+_OURS = (np.ndarray, np.generic, DeviceTensor)
+
+
+def _is_jax(tensor: Tensor) -> TypeGuard[jax.Array]:
+    """Without importing JAX, which a call that has none of its arrays does not need."""
+    return not isinstance(tensor, _OURS)
 
 
 class GeneralRoute:
-    def __init__(self, runner: CudaRunner, call: Call, profile: int) -> None:
+    def __init__(self, runner: Resources, call: Call, profile: int) -> None:
         self.runner, self.call, self.profile = runner, call, profile
         self.exchanges = [exchange_for(kind) for kind in call.kinds]
         self.exchange = exchange_for(call.result_kind)
         self.jax: JaxExchange | None = None
-        devices = [segment.device for segment in runner.build.segments.values() if segment.on_gpu]
+        devices = [segment.device for segment in runner.segments.values() if segment.on_gpu]
         if self.exchange and not call.result_kind.mutable:
             devices.append(call.result_kind.device)  # type: ignore[attr-defined]
         if devices:
@@ -47,7 +54,7 @@ class GeneralRoute:
                 work = _Work(self)
                 timeline.begin(work.stream)
                 try:
-                    tensors = runner.build.schedule.run(work.arguments(arrays), work.run_step)
+                    tensors = runner.bundle.schedule.run(work.arguments(arrays), work.run_step)
                     if self.exchange is not None:
                         return work.device_results(tensors, self.exchange, out)
                     downloads = [work.start_download(tensor) for tensor in tensors]
@@ -74,9 +81,10 @@ class _Work:
         """What must outlive the work, since its memory is not reused in this stream's order."""
 
     def arguments(self, arrays: Sequence[Any]) -> list[Tensor]:
-        route, tensors, streams = self._route, list[Tensor](), set()
+        route, streams = self._route, set()
+        tensors: list[Tensor] = []
         for index, (array, exchange) in enumerate(zip(arrays, route.exchanges, strict=True)):
-            shape, dtype = route.call.shapes[index], self._runner.build.signature.inputs[index].dtype
+            shape, dtype = route.call.shapes[index], self._runner.bundle.signature.inputs[index].dtype
             if exchange is None or not exchange.carries(dtype) or 0 in shape:
                 tensors.append(route.call.kinds[index].to_numpy(array))
                 continue
@@ -90,13 +98,13 @@ class _Work:
         return tensors
 
     def run_step(self, step: Step, operands: list[Tensor]) -> Sequence[Tensor]:
-        segment = self._runner.build.segments.get(step.name)
+        segment = self._runner.segments.get(step.name)
         if segment is not None and segment.on_gpu:
             return segment([self._for_jax(operand) for operand in operands])
         if segment is not None:
             return [np.asarray(each) for each in segment([self._on_host(operand) for operand in operands])]
 
-        engine, values = self._runner.build.loaded[step.name], step.values(self._route.call.values)
+        engine, values = self._runner.loaded[step.name], step.values(self._route.call.values)
         for index in engine.host_bindings:
             if index < len(operands) and index not in values:
                 values[index] = flat_values(self._on_host(operands[index]))
@@ -114,7 +122,7 @@ class _Work:
 
     def _on_device(self, tensor: Tensor) -> DeviceTensor:
         """At an aligned address, also if it is empty."""
-        if isinstance(tensor, jax.Array):
+        if _is_jax(tensor):
             assert self._jax is not None
             if tensor.size and self._jax.carries(tensor.dtype):
                 owner: list[object] = []
@@ -137,7 +145,7 @@ class _Work:
         assert self._jax is not None
         if not isinstance(tensor, DeviceTensor):
             # JAX may read NumPy's memory after the call has returned.
-            return tensor if isinstance(tensor, jax.Array) else np.array(tensor)
+            return tensor if _is_jax(tensor) else np.array(tensor)
         if tensor.size and self._jax.carries(tensor.dtype):
             return self._jax.finish([self._on_device(tensor)])[0]
         return self._on_host(tensor)
@@ -164,7 +172,7 @@ class _Work:
             check_outputs(out, kind, [each.dtype for each in tensors], [each.shape for each in tensors])
         if not kind.mutable:
             lent = map(self._for_jax, tensors)
-            return tuple(each if isinstance(each, jax.Array) else kind.from_numpy(each) for each in lent)
+            return tuple(each if _is_jax(each) else kind.from_numpy(each) for each in lent)
 
         # Every argument has been read by now, so `out` may overlap them.
         sources = [self._on_device(tensor) for tensor in tensors]

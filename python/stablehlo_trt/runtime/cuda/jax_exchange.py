@@ -18,10 +18,9 @@ from jax.experimental.buffer_callback import buffer_callback
 from jaxlib import _jax
 
 from stablehlo_trt import _core
+from stablehlo_trt.bundle.signature import Shape
 from stablehlo_trt.runtime.cuda import driver
-from stablehlo_trt.runtime.cuda.exchange import Allocator
-from stablehlo_trt.runtime.cuda.memory import Pool, bytes_of
-from stablehlo_trt.runtime.signature import Shape
+from stablehlo_trt.runtime.cuda.memory import Allocator, Pool, bytes_of
 
 _DLPACK_CUDA = 2
 _DLPACK_CODES = {

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from stablehlo_trt.errors import CompileError
+from stablehlo_trt.errors import CompileError, RefusedPlan
 from stablehlo_trt.runtime.cuda.driver import Gpu
-from stablehlo_trt.runtime.devices import RefusedPlan
-from stablehlo_trt.translate.tensorrt_api import VERSION, collected_errors, logger, trt
+from stablehlo_trt.tensorrt_library import VERSION, collected_errors, logger, trt
 
 
 class Plan:

@@ -6,17 +6,20 @@ import collections
 import ctypes
 import math
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stablehlo_trt.elements import Array
+from stablehlo_trt.bundle.signature import Array, Shape
 from stablehlo_trt.runtime.cuda.driver import CudaError, Gpu, api, checked
-from stablehlo_trt.runtime.signature import Shape
 
 ALIGNMENT = 256
 """What TensorRT requires of the address of a binding."""
 _LARGE = 1 << 25
+
+Allocator = Callable[[], tuple[Any, int]]
+"""Gives a new result that is yet to be written, and its address."""
 
 
 def size_class(size: int) -> int:

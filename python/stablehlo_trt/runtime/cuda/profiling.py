@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 import collections
-import copy
+import dataclasses
 import json
 import statistics
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import jax
-
-from stablehlo_trt.context import operations
-from stablehlo_trt.locations import describe
+from stablehlo_trt.bundle.layer_names import sources_of
+from stablehlo_trt.runtime.calls import Call
 from stablehlo_trt.runtime.cuda.engine import LoadedEngine
 from stablehlo_trt.runtime.cuda.runner import CudaRunner
-from stablehlo_trt.runtime.executable import LayerTime
-from stablehlo_trt.translate import sources_of
-from stablehlo_trt.translate.tensorrt_api import trt
-
-if TYPE_CHECKING:
-    from stablehlo_trt.runtime.build import Build
-    from stablehlo_trt.runtime.calls import Call
-    from stablehlo_trt.runtime.xla import XlaSegment
+from stablehlo_trt.runtime.instance import Instance, Segment
+from stablehlo_trt.runtime.routes import LayerTime
+from stablehlo_trt.tensorrt_library import trt
 
 _RUNS = 9
 
@@ -43,11 +36,13 @@ class _Profiler(trt.IProfiler):  # type: ignore[misc]
 class _TimedSegment:
     """XLA's segments are timed whole, from the host."""
 
-    def __init__(self, name: str, segment: XlaSegment, times: Times) -> None:
+    def __init__(self, name: str, segment: Segment, times: Times) -> None:
         self._name, self._segment, self._times = name, segment, times
         self.device, self.on_gpu = segment.device, segment.on_gpu
 
     def __call__(self, arrays: Sequence[Any]) -> Any:
+        import jax
+
         jax.block_until_ready(arrays)
         start = time.perf_counter()
         results = jax.block_until_ready(self._segment(arrays))
@@ -55,16 +50,15 @@ class _TimedSegment:
         return results
 
 
-def profile_call(build: Build, call: Call, profile: int, arrays: Sequence[Any]) -> list[LayerTime]:
+def profile_call(instance: Instance, call: Call, profile: int, arrays: Sequence[Any]) -> list[LayerTime]:
     """Runs on engines that are loaded anew, since a context cannot be rid of its profiler."""
     times: Times = collections.defaultdict(float)
-    timed: Any = copy.copy(build)
-    timed.segments = {name: _TimedSegment(name, segment, times) for name, segment in build.segments.items()}
-    timed.loaded = {
-        name: LoadedEngine(built, build.device, _Profiler(name, times))
-        for name, built in build.warmed_engines().items()
+    segments = {name: _TimedSegment(name, segment, times) for name, segment in instance.segments.items()}
+    loaded = {
+        name: LoadedEngine(built, instance.device, _Profiler(name, times))
+        for name, built in instance.warmed_bundle().engines.items()
     }
-    runner = CudaRunner(timed)
+    runner = CudaRunner(dataclasses.replace(instance, loaded=loaded, segments=segments))
     route, runs = runner.route(call, profile), []
     for _ in range(_RUNS):
         times.clear()
@@ -72,14 +66,15 @@ def profile_call(build: Build, call: Call, profile: int, arrays: Sequence[Any]) 
         runner.synchronize()
         runs.append(dict(times))
 
-    metadata = {name: _metadata(engine) for name, engine in timed.loaded.items()}
+    metadata = {name: _metadata(engine) for name, engine in loaded.items()}
     layers = []
     for segment, layer in runs[-1]:
         if segment in metadata:
             places = [place for _, place in sources_of(f"{layer} {metadata[segment].get(layer, '')}")]
         else:
-            ops = operations(build.compilation.partitioned.function(segment))
-            places = [describe(op.location) for op in ops if "trt.fallback" in op.attributes]
+            places = [
+                each.location for each in instance.bundle.placement.fallbacks if each.segment == segment
+            ]
         median = statistics.median(run.get((segment, layer), 0.0) for run in runs)
         layers.append(LayerTime(segment, layer, tuple(dict.fromkeys(places)), median))
     return layers

@@ -3,44 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import weakref
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 from stablehlo_trt.errors import InputError
 from stablehlo_trt.runtime.calls import Call
-from stablehlo_trt.runtime.cuda import driver
 from stablehlo_trt.runtime.cuda.direct_route import direct_route
 from stablehlo_trt.runtime.cuda.exchange import exchange_for
 from stablehlo_trt.runtime.cuda.general_route import GeneralRoute
-from stablehlo_trt.runtime.cuda.memory import Pool
-from stablehlo_trt.runtime.cuda.timeline import Timeline
-
-if TYPE_CHECKING:
-    from stablehlo_trt.runtime.build import Build
-    from stablehlo_trt.runtime.executable import Route
-
-Run = Callable[[Sequence[Any], Sequence[Any] | None], tuple[Any, ...]]
-"""A route that runs on the current stream of the arguments' library."""
+from stablehlo_trt.runtime.cuda.resources import Resources, Run
+from stablehlo_trt.runtime.routes import Route
 
 
-class CudaRunner:
-    def __init__(self, build: Build) -> None:
-        self.build = build
-        self.gpu = driver.gpu_of(build.device)
-        self.timeline = Timeline(self.gpu)
-        self.scratch, self.pinned = Pool(self.gpu), Pool(self.gpu, pinned=True)
-        in_use = (list(build.loaded.values()), self.scratch, self.pinned)
-        weakref.finalize(self, self.timeline.close, in_use).atexit = False
-
+class CudaRunner(Resources):
     def synchronize(self) -> None:
         self.timeline.synchronize()
 
     def route(self, call: Call, profile: int) -> Route:
         for index, kind in enumerate(call.kinds):
             if kind.ordinal not in (None, self.gpu.ordinal):
-                argument = self.build.signature.argument(index)
-                raise InputError(f"{argument}: expected an array on {self.build.device}, got a {kind}")
+                argument = self.bundle.signature.argument(index)
+                raise InputError(f"{argument}: expected an array on {self.device}, got a {kind}")
         exchange = exchange_for(call.result_kind)
         if exchange is not None and not call.result_kind.mutable:
             self.timeline.lasting.add(exchange.stream())

@@ -1,0 +1,1 @@
+"""What users call. These modules alone join building to running."""

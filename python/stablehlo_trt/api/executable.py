@@ -1,0 +1,157 @@
+"""A compiled program, to call on arrays.
+
+What compiles is imported only where it is needed, so that loading and calling engines needs no JAX.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from stablehlo_trt.api.instances import Compiled
+from stablehlo_trt.api.new_weights import NewWeights, checked_weights
+from stablehlo_trt.bundle.container import opened
+from stablehlo_trt.bundle.engine import Engine
+from stablehlo_trt.bundle.profiles import Profile
+from stablehlo_trt.bundle.signature import TensorSpec
+from stablehlo_trt.options import Options
+from stablehlo_trt.runtime.calls import Call
+from stablehlo_trt.runtime.devices import choose_device
+from stablehlo_trt.runtime.dispatch import Dispatcher
+from stablehlo_trt.runtime.recent import Recent
+
+if TYPE_CHECKING:
+    from stablehlo_trt.pipeline import Compilation
+    from stablehlo_trt.program import Program
+    from stablehlo_trt.report import Report
+
+KEPT_SPECIALIZATIONS = 8
+
+
+class Executable(Dispatcher[Compiled]):
+    """Engines, XLA segments and the order to call them in. `compile` and `load` make one."""
+
+    def __init__(self, compiled: Compiled) -> None:
+        super().__init__(compiled)
+        self._shared_refit: Callable[[Executable, Any, Any], None] | None = None
+        """Set by `jit`, whose executables share their weights."""
+
+    def _adopt(self, instance: Compiled) -> None:
+        with self._lock:
+            super()._adopt(instance)
+            self._specializations = _Specializations(instance)
+
+    def _specializer(self, call: Call) -> Callable[[], Executable]:
+        return self._specializations.finder(call)
+
+    @property
+    def engines(self) -> list[Engine]:
+        """The engines in the order of their calls, followed by those of the specializations now kept."""
+        specialized = [engine for each in self._specializations.kept.values() for engine in each.engines]
+        return [*(built.engine for built in self._instance.bundle.engines.values()), *specialized]
+
+    @property
+    def report(self) -> Report:
+        """What runs where. Without ranges, that is for the shapes of the latest call."""
+        from stablehlo_trt.report import Report
+
+        instance, latest = self._instance, self._specializations.latest
+        if latest and instance.bundle.outline.specializes:
+            return latest.report
+        return Report.of(instance.bundle.placement, instance.stages().partitioned.module)
+
+    @property
+    def weights(self) -> dict[str, TensorSpec]:
+        """The weights that `refit` can replace, by name."""
+        weights = self._instance.bundle.prepared.weights
+        return {name: TensorSpec(name, array.dtype, array.shape) for name, array in weights.items()}
+
+    def synchronize(self) -> None:
+        """Waits until the GPU has finished every call so far."""
+        self._runner.synchronize()
+        for each in self._specializations.kept.values():
+            each.synchronize()
+
+    def refit(self, weights: NewWeights, *, calibration: Iterable[Any] | None = None) -> None:
+        """Replaces some or all weights, given by name or in a safetensors file. Needs `refittable=True`.
+
+        `calibration` has new batches on which to measure the ranges of the precisions "int8" and "fp8".
+        """
+        from stablehlo_trt.api.building import measure_on, refitted
+
+        checked = checked_weights(self._instance.bundle, weights, calibration)
+        if self._shared_refit is not None:
+            self._shared_refit(self, checked, calibration)
+            return
+        measure = None if calibration is None else measure_on(self._instance.bundle, calibration)
+        with self._lock:
+            self._adopt(refitted(self._instance, checked, measure, anew=measure is not None))
+
+    def save(self, path: str | os.PathLike[str], *, weights: bool = True) -> None:
+        """Writes a `.strt` file. Without `weights` it is half the size, but its engines cannot be rebuilt."""
+        from stablehlo_trt.api.saving import save
+
+        save(self._instance, path, weights=weights)
+
+    def __repr__(self) -> str:
+        return f"<Executable {self.signature} on {self.device}>"
+
+
+class _Specializations:
+    """The executables for single shapes of one instance."""
+
+    def __init__(self, general: Compiled) -> None:
+        self._general = general
+        self.kept: Recent[Executable] = Recent(KEPT_SPECIALIZATIONS)
+        self.latest: Executable | None = None
+
+    def finder(self, call: Call) -> Callable[[], Executable]:
+        key, make = (*call.shapes, *call.values.values()), functools.partial(self._make, call)
+
+        def find() -> Executable:
+            self.latest = found = self.kept.get(key, make)
+            return found
+
+        return find
+
+    def _make(self, call: Call) -> Executable:
+        from stablehlo_trt.api.building import specialized
+
+        return Executable(specialized(self._general, call))
+
+
+def load(path: str | os.PathLike[str], *, device: str = "auto", cache: bool = True) -> Executable:
+    """Reads a `.strt` file. Engines for another TensorRT or GPU are rebuilt, with a warning.
+
+    `cache` says whether the engines that calls at new shapes need go through the cache.
+    """
+    with opened(path) as file:
+        return load_file(file, device, cache)
+
+
+def load_file(file: BinaryIO, device: str, cache: bool = True) -> Executable:
+    from stablehlo_trt.api.loading import load_instance
+
+    return Executable(load_instance(file, device, cache))
+
+
+def build_executable(compilation: Compilation, device: str) -> Executable:
+    from stablehlo_trt.api.building import build_instance
+
+    return Executable(build_instance(compilation, choose_device(device)))
+
+
+def compile_executable(
+    prepared: Program, options: Options, profiles: Sequence[Profile], device: str, cache: bool
+) -> Executable:
+    """Runs the passes that follow `prepare` and builds, unless the cache has the result."""
+    from stablehlo_trt.api.building import compile_instance
+
+    return Executable(compile_instance(prepared, options, profiles, device, cache))
+
+
+def instance_of(executable: Executable) -> Compiled:
+    """For the rest of the package."""
+    return executable._instance

@@ -1,0 +1,150 @@
+"""`jit`: a JAX function on pytrees, compiled with TensorRT once for each signature."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import types
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, overload
+
+import jax
+
+from stablehlo_trt.activation_ranges import measured_names
+from stablehlo_trt.api import compiler
+from stablehlo_trt.api.building import refitted
+from stablehlo_trt.api.executable import Executable, instance_of
+from stablehlo_trt.api.frozen import Frozen, Origin
+from stablehlo_trt.elements import Array
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.frontend.leaves import as_argument
+from stablehlo_trt.frontend.statics import Form, Statics, check_form
+from stablehlo_trt.options import Options
+from stablehlo_trt.program import Program
+
+Function = Callable[..., Any]
+
+
+@overload
+def jit(function: Function, /, **options: Any) -> Jitted: ...
+@overload
+def jit(function: None = None, /, **options: Any) -> Callable[[Function], Jitted]: ...
+def jit(function: Function | None = None, /, **options: Any) -> Jitted | Callable[[Function], Jitted]:
+    """Like `jax.jit`, as a function or a decorator, with `static_argnums` and `static_argnames`.
+
+    `params=tree` is passed as the function's first argument and frozen into the engine, and so are the
+    arrays of a function that is itself a pytree, such as an Equinox or NNX model. Both are taken as they
+    are now. Any other option is one of `compile`.
+    """
+    return functools.partial(jit, **options) if function is None else Jitted(function, **options)
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    executable: Executable
+    results: Any
+    key_results: dict[int, Any]
+    """The dtype of each result that is a random key, and so leaves the executable as integers."""
+
+
+class Jitted:
+    """What `jit` returns."""
+
+    def __init__(
+        self,
+        function: Function,
+        *,
+        params: Any = None,
+        static_argnums: int | Iterable[int] = (),
+        static_argnames: str | Iterable[str] = (),
+        device: str = "auto",
+        cache: bool = True,
+        **options: Any,
+    ) -> None:
+        if not callable(function):
+            raise CompileError(f"jit: expected a function or a callable model, got {type(function).__name__}")
+        given = Options.from_keywords(options).ranges
+        functools.update_wrapper(self, function, updated=())
+        leading = () if params is None else (params,)
+        self._statics = Statics(functools.partial(function, *leading), static_argnums, static_argnames)
+        options = {"device": device, "cache": cache, **options, "ranges": given}
+        self._family = _Family(Frozen((function, *leading), self._statics, options), given)
+        self._compiled: dict[Form, _Compiled] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        form, leaves = self._statics.form(args, kwargs)
+        if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+            # Inside a JAX transformation there are no arrays to give an engine.
+            return self._family.frozen.apply(args, kwargs)
+        compiled = self._find(form, leaves)
+        results = list(compiled.executable(*map(as_argument, leaves)))
+        for index, implementation in compiled.key_results.items():
+            results[index] = jax.random.wrap_key_data(results[index], impl=implementation)
+        return compiled.results.unflatten(results)
+
+    def compile(self, *args: Any, **kwargs: Any) -> Executable:
+        """The executable for arguments like these, which may be `jax.ShapeDtypeStruct`s. It takes leaves."""
+        return self._find(*self._statics.form(args, kwargs)).executable
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def _find(self, form: Form, leaves: list[Any]) -> _Compiled:
+        try:
+            return self._compiled[form]
+        except (KeyError, TypeError):
+            pass
+        check_form(form, leaves)
+        with self._family.lock:
+            if form not in self._compiled:
+                self._compiled[form] = self._family.compile(form)
+            return self._compiled[form]
+
+
+class _Family:
+    """The executables of one function, which share their weights. Each keeps this alive, for its refits."""
+
+    def __init__(self, frozen: Frozen, given_ranges: Mapping[str, float] | None) -> None:
+        self.frozen, self.lock = frozen, threading.RLock()
+        self._given_ranges = given_ranges
+        self._members = weakref.WeakKeyDictionary[Executable, tuple[Form, dict[str, Origin]]]()
+
+    def compile(self, form: Form) -> _Compiled:
+        options, trace = self.frozen.options(form), self.frozen.trace(form)
+        executable = compiler.compile(trace.program, **options)
+        if self.frozen.calibrates:
+            measured = measured_names(options["ranges"] or (), self._given_ranges)
+            executable._adopt(instance_of(executable).with_calibration(measured))
+        executable._shared_refit = self._refit
+        # `prepare` gives a weight of bytes a wider type and a longer name.
+        origins = {f"{name}.i32": origin for name, origin in trace.origins.items()} | trace.origins
+        self._members[executable] = (
+            form,
+            {name: origins[name] for name in executable.weights if name in origins},
+        )
+        return _Compiled(executable, trace.results, trace.key_results)
+
+    def _refit(self, executable: Executable, weights: Mapping[str, Array], calibration: object) -> None:
+        """Changes all the executables, or none."""
+        with self.lock:
+            new = {self._members[executable][1][name]: (name, array) for name, array in weights.items()}
+            frozen, instances = self.frozen.refitted(new, calibration), {}
+            for member, (form, origins) in list(self._members.items()):
+                frozen.require_constants(origins.values())
+                specs = member.weights
+                own = {
+                    k: new[each][1].astype(specs[k].dtype, copy=False)
+                    for k, each in origins.items()
+                    if each in new
+                }
+                measure = functools.partial(_measure, frozen, form) if frozen.calibrates else None
+                instances[member] = refitted(instance_of(member), own, measure, anew=calibration is not None)
+            for member, instance in instances.items():
+                member._adopt(instance)
+            self.frozen = frozen
+
+
+def _measure(frozen: Frozen, form: Form, marked: Program) -> dict[str, float]:
+    return frozen.ranges(form)

@@ -1,0 +1,43 @@
+"""Writes `.strt` files."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Container
+from pathlib import Path
+
+from stablehlo_trt.api.instances import Compiled
+from stablehlo_trt.bundle.atomic import replacing
+from stablehlo_trt.bundle.manifest import write_bundle
+from stablehlo_trt.bundle.model import StoredProgram
+from stablehlo_trt.errors import ArtifactError
+from stablehlo_trt.portable import to_portable
+from stablehlo_trt.program import Program, weight_constants
+from stablehlo_trt.shapes.refinement import extract
+
+
+def save(compiled: Compiled, path: str | os.PathLike[str], *, weights: bool) -> None:
+    bundle, stages = compiled.warmed_bundle(), compiled.stages()
+    if bundle.outline.specializes and not weights:
+        raise ArtifactError("weights=False needs engines, and a dynamic program without ranges has none yet")
+    kept = None
+    if not weights:
+        segments = [extract(stages.partitioned, name).module for name in compiled.segments]
+        kept = {name for segment in segments for _, name in weight_constants(segment)}
+    bundle = dataclasses.replace(
+        bundle,
+        prepared=_portable(stages.prepared, kept),
+        partitioned=_portable(stages.partitioned, kept),
+        has_weights=weights and bundle.has_weights,
+    )
+    try:
+        with replacing(Path(path)) as file:
+            write_bundle(file, bundle)
+    except OSError as error:
+        raise ArtifactError(f"cannot save {path}: {error.strerror}") from None
+
+
+def _portable(program: Program, kept: Container[str] | None) -> StoredProgram:
+    weights = {name: array for name, array in program.weights.items() if kept is None or name in kept}
+    return StoredProgram(to_portable(program), weights, portable=True)

@@ -1,1 +1,0 @@
-"""Executables on disk: `.strt` files, and the cache of compilations."""

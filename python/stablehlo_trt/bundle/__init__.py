@@ -1,0 +1,1 @@
+"""A compiled program as immutable data, and the `.strt` format. Nothing here needs MLIR."""

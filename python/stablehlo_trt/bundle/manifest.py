@@ -1,0 +1,185 @@
+"""A bundle as the manifest and the sections of a `.strt` file. docs/artifacts.md defines the format."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any, BinaryIO
+
+import ml_dtypes  # noqa: F401 (teaches NumPy the names of its types)
+import numpy as np
+
+from stablehlo_trt.bundle.container import Reader, Writer, bytes_in, well_formed
+from stablehlo_trt.bundle.engine import BuiltEngine, Engine
+from stablehlo_trt.bundle.model import Bundle, Outline, StoredProgram
+from stablehlo_trt.bundle.placement import Placement
+from stablehlo_trt.bundle.profiles import Profile, ShapeRange, ValueRange
+from stablehlo_trt.bundle.rules import ShapeRules
+from stablehlo_trt.bundle.schedule import Schedule, Step
+from stablehlo_trt.bundle.signature import Array, Signature, TensorSpec
+from stablehlo_trt.errors import ArtifactError, CompileError
+from stablehlo_trt.options import Options
+
+_RANGES = {"shape": ShapeRange, "value": ValueRange}
+
+DeriveOutline = Callable[[StoredProgram, StoredProgram, Options, Sequence[Profile]], Outline]
+
+
+def write_bundle(file: BinaryIO, bundle: Bundle) -> None:
+    """The bundle's programs must be portable."""
+    writer = Writer()
+    # By identity, since the two programs share most of their arrays.
+    sections: dict[int, int] = {}
+
+    def weight(name: str, array: Array) -> dict[str, Any]:
+        if id(array) not in sections:
+            sections[id(array)] = writer.add(bytes_in(array))
+        return {"name": name, "dtype": array.dtype.name, "shape": array.shape, "data": sections[id(array)]}
+
+    def program(stored: StoredProgram) -> dict[str, Any]:
+        assert stored.portable
+        weights = [weight(name, array) for name, array in stored.weights.items()]
+        return {"stablehlo": writer.add(stored.code), "weights": weights}
+
+    manifest = {
+        "producer": f"stablehlo-trt {version('stablehlo-trt')}",
+        "tensorrt": bundle.tensorrt,
+        "gpu": bundle.gpu,
+        "inputs": [_spec_to_json(spec) for spec in bundle.signature.inputs],
+        "outputs": [_spec_to_json(spec) for spec in bundle.signature.outputs],
+        "profiles": profiles_to_json(bundle.signature.profiles),
+        "outline": dataclasses.asdict(bundle.outline),
+        # Leaving the defaults out lets older releases read the file unless it uses what they lack.
+        "options": bundle.options.to_json(),
+        "measured_ranges": sorted(bundle.measured_ranges),
+        "has_weights": bundle.has_weights,
+        "program": program(bundle.prepared),
+        "segments": program(bundle.partitioned),
+        **add_results(writer, bundle),
+    }
+    writer.write(file, manifest)
+
+
+def read_bundle(file: BinaryIO, derive_outline: DeriveOutline) -> Bundle:
+    """`derive_outline` serves a file that has no outline."""
+    reader = Reader(file)
+    manifest, sections = reader.manifest, reader.sections()
+
+    @functools.cache
+    def array(section: int, dtype: str, *shape: int) -> Array:
+        return np.frombuffer(sections[section], np.dtype(dtype)).reshape(shape)
+
+    def program(record: dict[str, Any]) -> StoredProgram:
+        weights = {
+            each["name"]: array(each["data"], each["dtype"], *each["shape"]) for each in record["weights"]
+        }
+        return StoredProgram(sections[record["stablehlo"]], weights, portable=True)
+
+    with well_formed():
+        options, signature = _options_in(manifest), _signature_in(manifest)
+        prepared, partitioned = program(manifest["program"]), program(manifest["segments"])
+        if "outline" in manifest:
+            outline = _outline_from_json(manifest["outline"], signature)
+        else:
+            outline = derive_outline(prepared, partitioned, options, signature.profiles)
+        return Bundle(
+            signature=signature,
+            outline=outline,
+            engines=engines_in(manifest, sections),
+            placement=placement_in(manifest),
+            options=options,
+            prepared=prepared,
+            partitioned=partitioned,
+            tensorrt=manifest["tensorrt"],
+            gpu=manifest["gpu"],
+            has_weights=bool(manifest["has_weights"]),
+            measured_ranges=frozenset(manifest.get("measured_ranges", options.ranges or ())),
+        )
+
+
+def profiles_to_json(profiles: Sequence[Profile]) -> list[list[Any]]:
+    kinds = {cls: kind for kind, cls in _RANGES.items()}
+    return [
+        [each and {"kind": kinds[type(each)], **dataclasses.asdict(each)} for each in one] for one in profiles
+    ]
+
+
+def profiles_from_json(profiles: Any) -> list[Profile]:
+    return [
+        [each and _RANGES[each["kind"]](each["min"], each["opt"], each["max"]) for each in one]
+        for one in profiles
+    ]
+
+
+def add_results(writer: Writer, bundle: Bundle) -> dict[str, Any]:
+    """What building has produced, which is all that an entry of the cache needs to hold."""
+    engines = [
+        {
+            **built.engine.to_json(),
+            "plan": writer.add(built.engine.plan),
+            "kernels": writer.add(built.kernels),
+            "weights": list(map(writer.add, built.weights)),
+        }
+        for built in bundle.engines.values()
+    ]
+    return {"report": json.loads(bundle.placement.to_json()), "engines": engines}
+
+
+def placement_in(manifest: Mapping[str, Any]) -> Placement:
+    return Placement.from_json(json.dumps(manifest["report"]))
+
+
+def engines_in(manifest: dict[str, Any], sections: list[bytes]) -> dict[str, BuiltEngine]:
+    return {
+        record["name"]: BuiltEngine(
+            Engine.from_json(record, sections[record["plan"]]),
+            [sections[number] for number in record["weights"]],
+            sections[record["kernels"]],
+        )
+        for record in manifest["engines"]
+    }
+
+
+def _options_in(manifest: Mapping[str, Any]) -> Options:
+    try:
+        return Options.from_keywords(manifest["options"])
+    except CompileError as error:
+        raise ArtifactError(
+            f"it needs a newer stablehlo-trt, such as {manifest['producer']}: {error}"
+        ) from None
+
+
+def _spec_to_json(spec: TensorSpec) -> dict[str, Any]:
+    return {"name": spec.name, "dtype": spec.dtype.name, "shape": spec.shape}
+
+
+def _signature_in(manifest: Mapping[str, Any]) -> Signature:
+    inputs, outputs = (
+        tuple(
+            TensorSpec(each["name"], np.dtype(each["dtype"]), tuple(each["shape"])) for each in manifest[side]
+        )
+        for side in ("inputs", "outputs")
+    )
+    return Signature(inputs, outputs, tuple(profiles_from_json(manifest["profiles"])))
+
+
+def _outline_from_json(record: Mapping[str, Any], signature: Signature) -> Outline:
+    steps = (_record(Step, each) for each in record["schedule"]["steps"])
+    schedule = Schedule(tuple(steps), tuple(record["schedule"]["results"]))
+    # A dry run, so that a step which reads a tensor that is not there fails now and not in a call.
+    schedule.run(range(len(signature.inputs)), lambda step, _: step.results)
+    rules = record["rules"] and _record(ShapeRules, record["rules"])
+    outline: Outline = _record(Outline, {**record, "schedule": schedule, "rules": rules})
+    return outline
+
+
+def _record(cls: Any, fields: Mapping[str, Any]) -> Any:
+    """Ignores the keys that the dataclass lacks."""
+    return cls(**{each.name: _with_tuples(fields[each.name]) for each in dataclasses.fields(cls)})
+
+
+def _with_tuples(value: Any) -> Any:
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value

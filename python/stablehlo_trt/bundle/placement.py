@@ -1,0 +1,87 @@
+"""Where each part of a program runs, and why."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """An op that runs on XLA, or a whole segment that TensorRT failed to build."""
+
+    op: str
+    location: str
+    reason: str
+    hint: str
+    segment: str
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.op}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One engine, or one computation on XLA."""
+
+    name: str
+    runs_on: str
+    """Either "tensorrt" or "xla"."""
+    location: str
+    """That of its first op."""
+    op_counts: dict[str, int]
+    flops: int
+    """An estimate, in which a loop's body counts once and a dynamic dimension as 1."""
+    crossing_bytes: int
+    """The size of the tensors that it takes from other segments."""
+    sources: tuple[str, ...]
+    """The segments that it takes them from."""
+
+
+@dataclass(frozen=True, repr=False)
+class Placement:
+    """What a report says, without the program that it draws."""
+
+    segments: list[Segment]
+    """In the order in which they run."""
+    fallbacks: list[Fallback]
+    dynamic: bool = False
+    """Whether any argument has a dynamic dimension."""
+    target: str = field(default="", compare=False, kw_only=True)
+    """The TensorRT that the program is compiled for, and the GPU if engines were built on one."""
+
+    @property
+    def tensorrt_share(self) -> float:
+        """The share of FLOPs that TensorRT runs, from 0 to 1; of ops, if there is no arithmetic."""
+        weights = [segment.flops for segment in self.segments]
+        if not any(weights):
+            weights = [sum(segment.op_counts.values()) for segment in self.segments]
+        on_xla = sum(w for w, segment in zip(weights, self.segments, strict=True) if segment.runs_on == "xla")
+        return 1 - on_xla / max(sum(weights), 1)
+
+    @property
+    def crossing_bytes(self) -> int:
+        """The bytes that pass from segment to segment in one call."""
+        return sum(segment.crossing_bytes for segment in self.segments)
+
+    def to_json(self) -> str:
+        return json.dumps(
+            {
+                "tensorrt_share": self.tensorrt_share,
+                "crossing_bytes": self.crossing_bytes,
+                "dynamic": self.dynamic,
+                "target": self.target,
+                "segments": [dataclasses.asdict(segment) for segment in self.segments],
+                "fallbacks": [dataclasses.asdict(fallback) for fallback in self.fallbacks],
+            },
+            indent=2,
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data = json.loads(text)
+        segments = [Segment(**each | {"sources": tuple(each["sources"])}) for each in data["segments"]]
+        fallbacks = [Fallback(**each) for each in data["fallbacks"]]
+        return cls(segments, fallbacks, data["dynamic"], target=data.get("target", ""))

@@ -1,0 +1,165 @@
+"""Checks the arguments of each call, and finds the route that runs it."""
+
+from __future__ import annotations
+
+import abc
+import operator
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Generic, TypeVar
+
+from stablehlo_trt.bundle.signature import Signature
+from stablehlo_trt.errors import InputError
+from stablehlo_trt.runtime.arrays import NUMPY, fingerprints, kind_of
+from stablehlo_trt.runtime.calls import Call, as_arrays, choose_profile, describe_call
+from stablehlo_trt.runtime.donation import Donations
+from stablehlo_trt.runtime.host import HostRunner
+from stablehlo_trt.runtime.instance import Instance
+from stablehlo_trt.runtime.routes import LayerTime, Route, Runner
+
+AnyInstance = TypeVar("AnyInstance", bound=Instance)
+_KEPT_ROUTES = 1024
+
+
+class Dispatcher(abc.ABC, Generic[AnyInstance]):
+    """The calling half of an executable. A subclass says what runs the shapes that no engine is for."""
+
+    def __init__(self, instance: AnyInstance) -> None:
+        self._lock = threading.RLock()
+        self._adopt(instance)
+
+    def _adopt(self, instance: AnyInstance) -> None:
+        runner = _runner_for(instance)
+        with self._lock:
+            self._instance, self._runner = instance, runner
+            self._deciding = instance.bundle.outline.deciding
+            self._donations = Donations(instance.bundle)
+            # A dict, since a cache class would add a Python call to every call of the executable.
+            self._routes: dict[Hashable, Route] = {}
+
+    @abc.abstractmethod
+    def _specializer(self, call: Call) -> Callable[[], Dispatcher[AnyInstance]]:
+        """A function that finds, or else makes, the executable for exactly this call's shapes."""
+
+    @property
+    def signature(self) -> Signature:
+        """The names, dtypes and shapes of `.inputs` and `.outputs`, and the `.profiles`."""
+        return self._instance.bundle.signature
+
+    @property
+    def device(self) -> str:
+        """Either "cpu" or "cuda:N"."""
+        return self._instance.device
+
+    def __call__(
+        self,
+        *arrays: Any,
+        out: Sequence[Any] | None = None,
+        stream: Any = None,
+        donate: Sequence[int] = (),
+    ) -> tuple[Any, ...]:
+        """Runs the program, and gives a tuple of arrays of the arguments' kind.
+
+        `out` has an array to write to, or None, for each result. `stream` is the CUDA stream to run on.
+        `donate` lists the positions of arguments whose memory may be reused for results.
+        """
+        try:
+            route = self._routes[self._key(arrays)]
+        except KeyError:
+            arrays = as_arrays(self.signature, arrays)
+            route = self._route(arrays)
+        if stream is not None:
+            stream = _stream_handle(stream)
+        if out is not None and (not isinstance(out, list | tuple) or len(out) != len(self.signature.outputs)):
+            count = len(self.signature.outputs)
+            raise InputError(f"out: expected a tuple with an array or None for each of the {count} results")
+        try:
+            if donate != ():
+                return self._donations.run(route, arrays, out, stream, donate)
+            return route(arrays, out, stream)
+        except RuntimeError:
+            # Whether JAX has deleted an array is too slow to ask at every call.
+            as_arrays(self.signature, arrays)
+            raise
+
+    def profile(self, *arrays: Any) -> list[LayerTime]:
+        """The median time of each layer on these arguments, in the order of execution. Needs a GPU."""
+        if self.device == "cpu":
+            raise InputError(
+                "profile: layers can be timed only on a GPU, but this executable runs on the CPU"
+            )
+
+        from stablehlo_trt.runtime.cuda.profiling import profile_call
+
+        arrays = as_arrays(self.signature, arrays)
+        call = describe_call(self.signature, arrays, self._deciding)
+        profile = self._choose_profile(call)
+        if profile is None:
+            return self._specializer(call)().profile(*arrays)
+        return profile_call(self._instance, call, profile, arrays)
+
+    def _key(self, arrays: Sequence[Any]) -> Hashable:
+        key = tuple([fingerprints[type(array)](array) for array in arrays])
+        if not self._deciding or len(arrays) != len(self.signature.inputs):
+            return key
+        return key, *((kind_of(arrays[i]) or NUMPY).to_numpy(arrays[i]).tobytes() for i in self._deciding)
+
+    def _route(self, arrays: Sequence[Any]) -> Route:
+        key = self._key(arrays)
+        with self._lock:
+            if key not in self._routes:
+                route = self._new_route(describe_call(self.signature, arrays, self._deciding))
+                if len(self._routes) >= _KEPT_ROUTES:
+                    del self._routes[next(iter(self._routes))]
+                self._routes[key] = route
+            return self._routes[key]
+
+    def _new_route(self, call: Call) -> Route:
+        profile = self._choose_profile(call)
+        if profile is not None:
+            return self._runner.route(call, profile)
+        # The route finds its specialization anew at each call, so that it keeps none alive.
+        find = self._specializer(call)
+        return lambda arrays, out, stream: find()(*arrays, out=out, stream=stream)
+
+    def _choose_profile(self, call: Call) -> int | None:
+        """Checks the dynamic dimensions. None means that the call needs a specialization."""
+        bundle, stages = self._instance.bundle, self._instance.stages
+        if not (self.signature.profiles or bundle.outline.specializes):
+            return 0
+        profile = choose_profile(self.signature, call) if self.signature.profiles else None
+        self._check_bounds(call)
+        if not (bundle.outline.rules and bundle.outline.rules.accept(call.shapes)):
+            stages().check_shapes(call.shapes, call.values)
+        if profile is None or len(bundle.schedule.steps) == 1:
+            return profile
+        return profile if stages().holds(call.shapes, call.values, profile, bundle.engines) else None
+
+    def _check_bounds(self, call: Call) -> None:
+        for index, bounds in enumerate(self._instance.bundle.outline.bounds):
+            for dim, (size, bound) in enumerate(zip(call.shapes[index], bounds, strict=True)):
+                if 0 <= bound < size:
+                    argument = self.signature.argument(index)
+                    raise InputError(
+                        f"{argument}: dimension {dim} is {size}, but its type allows 0 to {bound}"
+                    )
+
+
+def _runner_for(instance: Instance) -> Runner:
+    if instance.device == "cpu":
+        return HostRunner(instance)
+
+    from stablehlo_trt.runtime.cuda.runner import CudaRunner
+
+    return CudaRunner(instance)
+
+
+def _stream_handle(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    try:
+        return operator.index(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
+    except TypeError:
+        raise InputError(
+            f"stream: expected a CUDA stream or its handle, got {type(stream).__name__}"
+        ) from None
