@@ -6,6 +6,7 @@ import re
 
 from jaxlib.mlir import ir
 
+from stablehlo_trt.bundle.layer_names import sources_of as sources_of
 from stablehlo_trt.locations import describe
 
 _LONGEST_LOCATION = 200

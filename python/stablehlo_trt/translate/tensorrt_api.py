@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stablehlo_trt.tensorrt_library import IS_RTX, VERSION, collected_errors, explain_errors, logger, trt
+from stablehlo_trt.tensorrt_library import IS_RTX, VERSION, collected_errors, explain_errors, log, logger, trt
 
 __all__ = [
     "IS_RTX",
@@ -16,6 +16,7 @@ __all__ = [
     "collected_errors",
     "create_network",
     "explain_errors",
+    "log",
     "logger",
     "trt",
     "weights_of",
