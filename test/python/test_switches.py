@@ -31,18 +31,18 @@ class Fault(NamedTuple):
 
 
 FAULTS = {
-    "deconvolution-kernels": Fault("test_deconvolutions and (4-12-4 or 3-2-1)"),
+    "deconvolution-kernels": Fault("test_deconvolutions and (4-12-4 or dynamic)"),
     "bf16-deconvolutions": Fault("test_a_deconvolution_of_bf16", at_build=True),
     "needless-results": Fault("test_a_conditional_with_needless_results", at_build=True),
     "dynamic-conditionals": Fault("test_a_switch_of_dynamic_shape", "lowering/test_control_flow.py", True),
-    "attention-sums": Fault("test_attention_sums_f16_in_f32 or test_attention_keeps_nan"),
+    "attention-sums": Fault("test_attention_sums_f16_in_f32 or test_attention_keeps_nan and float16"),
     "quantized-scales": Fault("test_a_quantized_product_of_large_codes"),
     "int8-convolutions": Fault(
         "test_a_quantized_product and convolution", "precision/test_quantized_programs.py", True
     ),
     "odd-channels": Fault("of_odd_channels"),
     "tf32-products": Fault("test_an_exact_product_keeps_all_bits"),
-    "constant-keys": Fault("test_attention_to_constant_keys and given"),
+    "constant-keys": Fault("test_attention_to_constant_keys and given and float16"),
     "attention-in-control-flow": Fault("test_f32_attention_with_a_loop", at_build=True),
     "widened-attention": Fault("test_attention_of_mixed_types", at_build=True),
     "rounded-logits": Fault("test_a_softmax_of_large_scaled_logits"),
@@ -51,10 +51,10 @@ FAULTS = {
     "loop-updates": Fault("test_a_carried_value_is_updated_once"),
     "loop-counts": Fault("test_a_loop_gives_its_last_count and dynamic"),
     "one-term-products": Fault("test_a_nan_times_a_constant_zero"),
-    "transposed-batches": Fault("test_a_chain_of_products_over_inner_dimensions"),
+    "transposed-batches": Fault("test_a_chain_of_tf32_products"),
     "odd-terms": Fault("test_a_product_of_an_odd_number_of_terms"),
-    "integers-after-products": Fault("test_integer_arithmetic_after_a_product_is_exact"),
-    "image-bias": Fault("test_a_number_for_each_image_is_no_bias"),
+    "integers-after-products": Fault("test_large_integers_after_a_tf32_product"),
+    "image-bias": Fault("test_a_tf32_convolution_plus_a_number"),
     "divided-convolutions": Fault("test_a_tf32_convolution_divided_by_one_number", at_build=True),
     "lowest-integer": Fault("test_subtracting_the_lowest_integer", "lowering/test_elementwise.py"),
     "kernel-growth": Fault("test_kernels_do_not_grow and sums-chain", at_build=True, hangs=True),

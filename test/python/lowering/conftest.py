@@ -11,9 +11,9 @@ from stablehlo_trt.runtime import xla
 LARGEST = 40
 
 
-def compile_whole(source, device, shapes=None):
+def compile_whole(source, device, shapes=None, precision="highest"):
     return strt.compile(
-        source, shapes=shapes, device=device, precision="highest", fallback=False, cache=False
+        source, shapes=shapes, device=device, precision=precision, fallback=False, cache=False
     )
 
 
@@ -31,7 +31,7 @@ def agrees(device):
     symbolic dimension cut to `shortest`.
     """
 
-    def check(function, *arrays, symbols=None, shortest=1, **options):
+    def check(function, *arrays, symbols=None, shortest=1, precision="highest", **options):
         jitted = jax.jit(function)
         with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]):
             specs = (
@@ -43,7 +43,7 @@ def agrees(device):
                 ranges = [_range(spec.shape, shortest) for spec in specs]
                 cuts = [tuple(map(slice, _sized(spec.shape, shortest))) for spec in specs]
                 runs.append([np.array(array[cut]) for array, cut in zip(arrays, cuts, strict=True)])
-            executable = compile_whole(exported, device, ranges)
+            executable = compile_whole(exported, device, ranges, precision)
             for inputs in runs:
                 paths, expected = zip(*jax.tree.leaves_with_path(jitted(*inputs)), strict=True)
                 assert_same(map(jax.tree_util.keystr, paths), executable(*inputs), expected, **options)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from samples import BF16, BOOL, F16, F32, FLOATS, I32, difference, random, with_edges
+from samples import BF16, BOOL, F16, F32, FLOATS, I8, I32, difference, random, with_edges
 
 import stablehlo_trt as strt
 
@@ -172,13 +172,15 @@ def test_a_depthwise_convolution_of_odd_channels(agrees):
     agrees(function, random((3, 7, 2), F16), random((7, 1, 3), F16))
 
 
-def test_a_chain_of_products_over_inner_dimensions(agrees):
-    def function(x, y, z):
-        x = jnp.einsum("anb,nc->abc", x, y)
-        x = jnp.einsum("abc,dae->bcde", x, random((4, 4, 2)))
-        return jnp.einsum("bcde,fgc->bdefg", x, z)
+def chain_of_products(x, y, z):
+    x = jnp.einsum("anb,nc->abc", x, y)
+    x = jnp.einsum("abc,dae->bcde", x, random((4, 4, 2)))
+    return jnp.einsum("bcde,fgc->bdefg", x, z)
 
-    agrees(function, random((4, 9, 5)), random((9, 3)), random((2, 2, 3)), symbols=("_, n, _", "n, _", "..."))
+
+def test_a_chain_of_products_over_inner_dimensions(agrees):
+    arrays = random((4, 9, 5)), random((9, 3)), random((2, 2, 3))
+    agrees(chain_of_products, *arrays, symbols=("_, n, _", "n, _", "..."))
 
 
 def test_integer_arithmetic_after_a_product_is_exact(agrees):
@@ -339,29 +341,57 @@ def test_an_exact_product_keeps_all_bits(agrees):
     agrees(jnp.matmul, random((128, 64)), random((64, 128)), tolerance=1e-4)
 
 
-def assert_agrees_in_tf32(function, *arrays, device):
-    """At the default precision. `agrees` asks for the highest, whose layers escape some faults."""
-    with jax.default_device(jax.devices("cpu")[0]):
-        lowered, expected = jax.jit(function).lower(*arrays), function(*arrays)
-    (actual,) = strt.compile(lowered, device=device, fallback=False, cache=False)(*arrays)
-    assert difference(actual, expected, 5e-3) is None
+# The highest precision splits products, and odd channels are padded. Either hides the faults that follow.
+IN_TF32 = {"precision": None, "tolerance": 1e-2}
 
 
 @pytest.mark.parametrize("place", ["in", "beside"])
-def test_f32_attention_with_a_loop(device, place):
+def test_f32_attention_with_a_loop(agrees, place):
     def function(x, count):
         if place == "in":
             return lax.fori_loop(0, count, lambda _, y: attend(y, y, y), x)
         return attend(x, x, x) + lax.fori_loop(0, count, lambda _, y: y / 2, x)
 
-    assert_agrees_in_tf32(function, random((2, 8, 4, 16)) / 2, np.array(2, I32), device=device)
+    agrees(function, random((2, 8, 4, 16)) / 2, np.array(2, I32), **IN_TF32)
 
 
-def test_a_tf32_convolution_divided_by_one_number(device):
+def test_a_tf32_convolution_divided_by_one_number(agrees):
     def function(x, kernel):
         return (lax.conv(x, kernel, (1, 1), "SAME") / 3 + 0.25) * 0.75 + x
 
-    assert_agrees_in_tf32(function, random((2, 8, 5, 5)), random((8, 8, 3, 3)) / 4, device=device)
+    agrees(function, random((2, 8, 5, 5)), random((8, 8, 3, 3)) / 4, **IN_TF32)
+
+
+@pytest.mark.parametrize("symbols", [None, ("n, ...", "...", "n")], ids=["static", "dynamic"])
+@pytest.mark.parametrize("batch", [8, 5])
+def test_a_tf32_convolution_plus_a_number_for_each_image(agrees, batch, symbols):
+    def function(x, kernel, shifts):
+        return lax.conv(x, kernel, (1, 1), "SAME") + shifts[:, None, None, None]
+
+    arrays = random((batch, 8, 3, 3)), random((8, 8, 3, 3)) / 8, random((batch,))
+    agrees(function, *arrays, symbols=symbols, shortest=2, **IN_TF32)
+
+
+@pytest.mark.parametrize("symbols", [None, ("_, n, _", "n, _", "...")], ids=["static", "dynamic"])
+def test_a_chain_of_tf32_products(agrees, symbols):
+    arrays = random((4, 9, 5)), random((9, 3)) / 3, random((2, 2, 3)) / 2
+    agrees(chain_of_products, *arrays, symbols=symbols, **IN_TF32)
+
+
+@pytest.mark.parametrize("product", ["depthwise", "convolution", "matrices"])
+def test_large_integers_after_a_tf32_product(agrees, product):
+    def function(x, large):
+        if product == "depthwise":
+            kernel = jnp.asarray(random((8, 1, 1), I32))
+            return lax.conv_general_dilated(large, kernel, (1,), [(0, 2)], feature_group_count=8)
+        if product == "convolution":
+            return lax.conv(x, x[:8, :, :1], (1,), "SAME", preferred_element_type=I32) + large
+        return lax.dot(x.reshape(32, 32), x.reshape(32, 32), preferred_element_type=I32) + large.reshape(
+            32, 32
+        )
+
+    large = np.random.default_rng(0).integers(-(2**30), 2**30, (16, 8, 8), I32)
+    agrees(function, with_edges((16, 8, 8), I8), large, precision=None)
 
 
 @pytest.mark.parametrize("length", [8, 1000, 16385])
