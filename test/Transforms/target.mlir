@@ -20,6 +20,16 @@ module attributes {trt.target = {types = [f32, f16]}} {
 
 // -----
 
+// CHECK: trt.fallback = "the target finds at most the top 2"
+module attributes {trt.target = {max_top_k = 2}} {
+  func.func @main(%x: tensor<2x5xi32>) -> tensor<2x3xi32> {
+    %values, %indices = chlo.top_k(%x, k = 3) : tensor<2x5xi32> -> (tensor<2x3xi32>, tensor<2x3xi32>)
+    return %values : tensor<2x3xi32>
+  }
+}
+
+// -----
+
 // expected-error @+1 {{trt.target cannot have edition = "lean"}}
 module attributes {trt.target = {edition = "lean"}} {
   func.func @main() { return }
