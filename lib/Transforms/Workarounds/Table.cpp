@@ -18,7 +18,7 @@ constexpr Workaround table[] = {
      "A deconvolution of bf16 does not build",
      "The conversion and `trt-lower-precision` keep it in f32"},
     {"needless-results", everyVersion,
-     "A conditional does not build if a result is unused, or the same in both branches",
+     "Some conditionals do not build if a result is unused, or the same in both branches",
      "`canonicalize` drops that result"},
     {"dynamic-conditionals", everyVersion,
      "A conditional of dynamic shape reads out of bounds, and does not build inside another",
@@ -52,7 +52,8 @@ constexpr Workaround table[] = {
      "A product is rounded for the maximum of a softmax but not for the difference, so large logits give NaN",
      "`trt-legalize` puts a select after the product", roundLogits},
     {"reduction-broadcasts", everyVersion,
-     "A kernel that reduces reuses an element where another index is needed: `sum(e - e[:1])` is 0",
+     "A kernel that reduces reuses an element where another index is needed: `sum(e - e[:1])` is 0. "
+     "Softmaxes, norms and products of a few terms are affected too",
      "`trt-legalize` makes the broadcasts explicit", spellOutBroadcasts},
     {"loop-initial-values", everyVersion,
      "A loop overwrites the tensor that it starts from, while a reshape of it is still live",
@@ -85,10 +86,12 @@ constexpr Workaround table[] = {
      "A difference with the lowest integer overflows",
      "`trt-legalize` adds it in two steps", avoidDifferencesWithLowest},
     {"kernel-growth", everyVersion,
-     "Kernels grow exponentially along chains of slices or small reductions, and the engine never loads",
+     "A kernel holds a copy of all that computes a tensor for each index at which it reads it. "
+     "Chains of slices or small reductions grow exponentially, and the engine never loads",
      "`trt-legalize` stores a tensor, with a scatter", limitInlining},
     {"builder-paths", everyVersion,
-     "Beside a reduction, the builder follows every path through the pointwise ops, which can take half an hour",
+     "Beside a reduction, the builder follows every path through the pointwise ops. "
+     "A few dozen that each use a value twice, or one float remainder, can take it over half an hour",
      "`trt-legalize` stores a tensor, with a scatter", limitPaths},
 
     {"swapped-values", everyVersion,

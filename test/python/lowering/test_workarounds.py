@@ -306,21 +306,32 @@ def test_a_deconvolution_of_bf16(agrees):
     agrees(function, random((2, 8, 3, 3), BF16), random((8, 8, 2, 2), BF16) / 4)
 
 
-@pytest.mark.parametrize("first", ["%x", "%negated"], ids=["the same", "unused"])
-def test_a_conditional_with_needless_results(text_agrees, first):
-    row = "tensor<3xf32>"
+@pytest.mark.parametrize(
+    ("on_true", "on_false"),
+    [("%limit, %last", "%limit, %i"), ("%limit, %limit", "%one, %last")],
+    ids=["same", "unused"],
+)
+def test_a_conditional_with_needless_results(text_agrees, on_true, on_false):
+    """JAX would leave such results out."""
+    i32 = "tensor<i32>"
     text = f"""
-    func.func @main(%flag: tensor<i1>, %x: {row}) -> ({row}, {row}) {{
-      %y:2 = "stablehlo.if"(%flag) ({{
-        %negated = stablehlo.negate %x : {row}
-        stablehlo.return {first}, %negated : {row}, {row}
-      }}, {{
-        %twice = stablehlo.add %x, %x : {row}
-        stablehlo.return %x, %twice : {row}, {row}
-      }}) : (tensor<i1>) -> ({row}, {row})
-      return {"%y#0" if first == "%x" else "%x"}, %y#1 : {row}, {row}
+    func.func @main(%flag: tensor<i1>, %limit: {i32}, %start: {i32}) -> {i32} {{
+      %one = stablehlo.constant dense<1> : {i32}
+      %loop:2 = stablehlo.while(%i = %one, %last = %start) : {i32}, {i32} cond {{
+        %goes_on = stablehlo.compare LT, %i, %limit : ({i32}, {i32}) -> tensor<i1>
+        stablehlo.return %goes_on : tensor<i1>
+      }} do {{
+        %next = stablehlo.add %i, %one : {i32}
+        %chosen:2 = "stablehlo.if"(%flag) ({{
+          stablehlo.return {on_true} : {i32}, {i32}
+        }}, {{
+          stablehlo.return {on_false} : {i32}, {i32}
+        }}) : (tensor<i1>) -> ({i32}, {i32})
+        stablehlo.return %next, %chosen#0 : {i32}, {i32}
+      }}
+      return %loop#1 : {i32}
     }}"""
-    text_agrees(text, np.array(True), random((3,)))
+    text_agrees(text, np.array(False), np.array(4, I32), np.array(7, I32))
 
 
 @pytest.mark.parametrize("dtype", [F32, F16], ids=str)
