@@ -11,9 +11,10 @@ set(CMAKE_SKIP_RPATH ON)
 # Nearly all run time is spent inside MLIR's own libraries, so more optimization only slows the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 
-option(STRT_CHECKED "Abort at a failed assertion or at undefined behaviour" OFF)
+option(STRT_CHECKED "Abort at a failed assertion or at undefined behaviour; needs GCC" OFF)
 if(STRT_CHECKED)
-  # MLIR's libraries are not instrumented, so the types of their objects cannot be checked.
+  # MLIR's libraries are release builds. None of these flags changes the layout of a class that we share with
+  # them, as _GLIBCXX_DEBUG would. Their objects are not instrumented, so vptr cannot be checked.
   set(CMAKE_CXX_FLAGS_RELEASE
       "-Og -D_GLIBCXX_ASSERTIONS -fsanitize=undefined,float-cast-overflow -fno-sanitize=vptr -fno-sanitize-recover=all")
   # Python does not load UBSan's runtime, so the module holds it.
