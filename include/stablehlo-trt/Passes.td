@@ -20,6 +20,8 @@ def Partition : ModulePass<"partition"> {
   let options = [
     Option<"minSegmentSize", "min-segment-size", "unsigned", "1",
            "Engines with fewer ops go to XLA, unless the whole program lowers">,
+    Option<"slowBuilds", "slow-builds", "bool", "false",
+           "Keeps in TensorRT what takes it minutes to build: long bit arithmetic, and gradients of large poolings">,
     ListOption<"xlaOps", "xla-ops", "std::string", "Names of ops to leave to XLA">,
     ListOption<"xlaLocations", "xla-locations", "std::string",
                "Leaves to XLA the ops at these locations: a file, file:line, or part of a name scope">,

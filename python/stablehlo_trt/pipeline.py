@@ -107,6 +107,7 @@ def partition(prepared: Program, options: Options, profiles: Profiles) -> tuple[
 
 def _partition_step(options: Options) -> str:
     given = [f"min-segment-size={options.min_segment_size}"] * (options.min_segment_size is not None)
+    given += ["slow-builds=true"] * (not options.fallback)
     for name, values in (("xla-ops", options.xla_ops), ("xla-locations", options.xla_locations)):
         if values:
             given.append(f"{name}={list_option(values)}")

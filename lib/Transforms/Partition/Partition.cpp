@@ -14,15 +14,6 @@ namespace mlir::trt {
 
 namespace {
 
-bool holdsLayers(Operation *op) {
-  return op
-      ->walk([](Operation *inner) {
-        return isa_and_nonnull<TRTDialect>(inner->getDialect()) ? WalkResult::interrupt()
-                                                                : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 class Outliner {
 public:
   Outliner(func::FuncOp main, const Plan &plan, const Refusals &refusals)
@@ -126,7 +117,8 @@ private:
     for (Operation *op : contents.ops) {
       Operation *copy = builder.clone(*op, copies);
       if (auto refusal = refusals.find(op); refusal != refusals.end()) {
-        copy->setAttr(fallbackAttrName, builder.getStringAttr(refusal->second));
+        if (!refusal->second.empty())
+          copy->setAttr(fallbackAttrName, builder.getStringAttr(refusal->second));
         isExplained = true;
       }
     }
@@ -205,6 +197,8 @@ struct Partition : impl::PartitionBase<Partition> {
       if (refusals.contains(&op) && holdsLayers(&op))
         return emitError(op.getLoc())
                << "'" << op.getName() << "' holds trt ops, so XLA cannot run it, but " << refusals[&op];
+    if (!slowBuilds)
+      refuseSlowBuilds(main, refusals);
     while (true) {
       Plan plan(main, refusals);
       if (!dissolveSmallEngines(plan, refusals))

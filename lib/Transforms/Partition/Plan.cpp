@@ -51,6 +51,15 @@ bool hasEffects(Operation *op) {
       .wasInterrupted();
 }
 
+bool holdsLayers(Operation *op) {
+  return op
+      ->walk([](Operation *inner) {
+        return isa_and_nonnull<TRTDialect>(inner->getDialect()) ? WalkResult::interrupt()
+                                                                : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 SmallVector<Value> inputsOf(Operation *op) {
   SmallVector<Value> inputs(op->getOperands());
   visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) { inputs.push_back(use->get()); });

@@ -7,12 +7,17 @@
 namespace mlir::trt {
 
 enum Side : uint8_t { Engine, Xla };
+/// Why each op is left to XLA. One with an empty reason only goes along with another.
 using Refusals = DenseMap<Operation *, std::string>;
 
 /// Whether `op` must run, and in its turn, even if nothing uses its results.
 bool hasEffects(Operation *op);
+/// Whether `op` is or holds a trt op, which XLA cannot run.
+bool holdsLayers(Operation *op);
 /// The operands of `op`, and what its regions use from outside.
 SmallVector<Value> inputsOf(Operation *op);
+
+void refuseSlowBuilds(func::FuncOp function, Refusals &refusals);
 
 class Plan {
 public:

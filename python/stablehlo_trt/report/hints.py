@@ -16,7 +16,8 @@ _HINTS = {
     r"^stablehlo\.(cholesky|triangular_solve)|@(lapack|cu(solver|blas))_": (
         "If the matrix is a constant, factor or invert it beforehand."
     ),
-    r"^stablehlo\.rng|threefry": "Draw the random numbers outside, and pass them as an argument.",
+    r"^stablehlo\.rng|threefry|logical ops": "Draw the random numbers outside, and pass them as an argument.",
+    r"too long to build": "Pass fallback=False to wait for an engine all the same.",
     r"^stablehlo\.custom_call": "Lower it to `trt` ops with strt.register_pattern, and pass that in passes=.",
     r"complex<": "Keep the real and imaginary parts in two real tensors.",
     r"[<x]f64>": "Use float32; in JAX, leave jax_enable_x64 off.",
