@@ -13,6 +13,8 @@ void protectAttention(func::FuncOp function);
 void spellOutBroadcasts(func::FuncOp function);
 void protectLoops(func::FuncOp function);
 void protectProducts(func::FuncOp function);
+void turnWidePoolings(func::FuncOp function);
+void lengthenScatteredTables(func::FuncOp function);
 void roundLogits(func::FuncOp function);
 void avoidDifferencesWithLowest(func::FuncOp function);
 void limitInlining(func::FuncOp function);
