@@ -161,3 +161,26 @@ func.func @bits_of_an_argument(%x: tensor<3xf16>) -> tensor<3xi16> {
   %result = stablehlo.bitcast_convert %x : (tensor<3xf16>) -> tensor<3xi16>
   return %result : tensor<3xi16>
 }
+
+// CHECK-LABEL: func.func @a_rotation_needs_no_table(
+// CHECK-NOT:     trt.gather
+// CHECK:         return
+func.func @a_rotation_needs_no_table(%x: tensor<3xui32>) -> tensor<3xui32> {
+  %up = stablehlo.constant dense<13> : tensor<3xui32>
+  %down = stablehlo.constant dense<19> : tensor<3xui32>
+  %high = stablehlo.shift_left %x, %up : tensor<3xui32>
+  %low = stablehlo.shift_right_logical %x, %down : tensor<3xui32>
+  %turned = stablehlo.or %high, %low : tensor<3xui32>
+  return %turned : tensor<3xui32>
+}
+
+// CHECK-LABEL: func.func @shifts_that_overlap_do(
+// CHECK:         trt.gather
+func.func @shifts_that_overlap_do(%x: tensor<3xui32>) -> tensor<3xui32> {
+  %up = stablehlo.constant dense<13> : tensor<3xui32>
+  %down = stablehlo.constant dense<18> : tensor<3xui32>
+  %high = stablehlo.shift_left %x, %up : tensor<3xui32>
+  %low = stablehlo.shift_right_logical %x, %down : tensor<3xui32>
+  %mixed = stablehlo.or %high, %low : tensor<3xui32>
+  return %mixed : tensor<3xui32>
+}

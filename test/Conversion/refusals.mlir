@@ -289,3 +289,15 @@ func.func @slice_of_unknown_size(%x: tensor<?xf32>) -> tensor<?xf32> {
   %result = stablehlo.slice %x [0:2] : (tensor<?xf32>) -> tensor<?xf32>
   return %result : tensor<?xf32>
 }
+
+// -----
+
+func.func @branches_of_two_sizes(%flag: tensor<i1>, %x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  // expected-error @below {{its branches may give results of different dynamic sizes}}
+  %result = "stablehlo.if"(%flag) ({
+    stablehlo.return %x : tensor<?xf32>
+  }, {
+    stablehlo.return %y : tensor<?xf32>
+  }) : (tensor<i1>) -> tensor<?xf32>
+  return %result : tensor<?xf32>
+}

@@ -87,3 +87,18 @@ func.func @select_and_scatter_adds_one_offset_at_a_time(%x: tensor<5xf32>, %sour
   }) {window_dimensions = array<i64: 2>} : (tensor<5xf32>, tensor<4xf32>, tensor<f32>) -> tensor<5xf32>
   return %result : tensor<5xf32>
 }
+
+// CHECK-LABEL: func.func @a_long_running_sum_goes_by_blocks(
+// CHECK:         trt.cumulative %{{.+}} axis 2 : tensor<1x3x1024x1xf32>
+// CHECK:         trt.cumulative %{{.+}} axis 1 : tensor<1x3x1xf32>
+// CHECK:         trt.elementwise sum
+func.func @a_long_running_sum_goes_by_blocks(%x: tensor<2049xf32>) -> tensor<2049xf32> {
+  %init = stablehlo.constant dense<0.0> : tensor<f32>
+  %windows = "stablehlo.reduce_window"(%x, %init) ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %c = stablehlo.add %a, %b : tensor<f32>
+    stablehlo.return %c : tensor<f32>
+  }) {window_dimensions = array<i64: 2049>, padding = dense<[[2048, 0]]> : tensor<1x2xi64>}
+      : (tensor<2049xf32>, tensor<f32>) -> tensor<2049xf32>
+  return %windows : tensor<2049xf32>
+}

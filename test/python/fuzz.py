@@ -41,11 +41,20 @@ def _explore_large(seed, args, parent):
         parent.send(("running", f"// {program.description}\n{text_of(exported)}"))
         try:
             executable = large.check(program, args.device, exported, args.must_build)
+        except large.WrongOracle as dispute:
+            print(f"not counted, as XLA on the GPU differs from XLA on the CPU: {dispute}", flush=True)
+            continue
         except Mismatch as failure:
             (args.output / f"seed-{seed}.mlir").write_text(str(failure), encoding="utf-8")
             parent.send(("failed", failure.problem))
             return
-        parent.send(("passed", _traits(executable, program.is_dynamic)))
+        traits = _traits(executable, program.is_dynamic)
+        if "unbuilt" in traits:
+            print(
+                f"right, but on XLA: {program.description}: {executable.report.fallbacks[0]}"[:700],
+                flush=True,
+            )
+        parent.send(("passed", traits))
 
 
 def _explore(seed, args, parent):

@@ -4,8 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from generator import FAMILIES, check, programs
+from generator import FAMILIES, check, large, programs
 from generator.comparison import difference
+from generator.large.check import difference as large_difference
 from generator.program import Block, Program, Step, Value
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
@@ -26,6 +27,21 @@ def test_generated_programs_agree_with_xla(device, family, dynamic):
         check(program, device)
 
     agrees()
+
+
+@pytest.mark.parametrize("family", large.FAMILIES)
+def test_a_large_program_agrees_with_xla(device, family):
+    # The NumPy reference would take minutes at full size.
+    limit = {"most": 2**12} if device == "cpu" else {}
+    large.check(large.draw_program(1, [family], **limit), device)
+
+
+def test_the_large_comparison_sees_one_wrong_element():
+    want = np.arange(100_000, dtype=np.float32)
+    got = np.where(want == 70_000, want + 1, want)
+    assert "[70000] is 70001.0" in large_difference(got, want, tolerance=0)
+    assert large_difference(got, want, tolerance=1e-4) is None
+    assert large_difference(np.where(want == 5, np.nan, want), want, tolerance=1e-4)
 
 
 def accepts(function, x, answer, exact=False):

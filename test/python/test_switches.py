@@ -45,6 +45,8 @@ FAULTS = {
     "constant-keys": Fault("test_attention_to_constant_keys and given and float16"),
     "attention-in-control-flow": Fault("test_f32_attention_with_a_loop", at_build=True),
     "widened-attention": Fault("test_attention_of_mixed_types", at_build=True),
+    "wide-pooling": Fault("test_a_long_window and 400 and float32", "lowering/test_real_sizes.py"),
+    "dynamic-scatters": Fault("test_a_scatter_of_a_dynamic_count", "lowering/test_real_sizes.py"),
     "rounded-logits": Fault("test_a_softmax_of_large_scaled_logits"),
     "reduction-broadcasts": Fault("test_a_reduction_reads_one_tensor and (first or pairs)"),
     "loop-initial-values": Fault("test_a_loop_leaves_what_it_starts_from", "lowering/test_control_flow.py"),

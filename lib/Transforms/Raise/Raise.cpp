@@ -122,6 +122,8 @@ LogicalResult raiseAveragePooling(ElementwiseOp op, PatternRewriter &rewriter) {
 
 /// reshape(broadcast(x)) that repeats each pixel along two or three dimensions -> resize(x)
 LogicalResult raiseResize(ReshapeOp op, PatternRewriter &rewriter) {
+  // The layer finds each pixel's source in f32.
+  constexpr int64_t maxExactExtent = 1 << 20;
   auto broadcast = op.getInput().getDefiningOp<BroadcastOp>();
   if (!broadcast || !isFloat(op) || !op.getSizes().empty() || isEmpty(op) || rankOf(op) < 3)
     return failure();
@@ -133,7 +135,7 @@ LogicalResult raiseResize(ReshapeOp op, PatternRewriter &rewriter) {
       return failure();
     source.push_back(small[next++]);
     bool repeats = source.back() > 0 && next < large.size() && small[next] == 1 && large[next] > 1 &&
-                   source.back() * large[next] == extent;
+                   source.back() * large[next] == extent && extent <= maxExactExtent;
     if (repeats ? static_cast<int64_t>(source.size()) + 2 < rankOf(op) : source.back() != extent)
       return failure();
     next += repeats;

@@ -235,3 +235,13 @@ func.func @repeated_rows(%x: tensor<1x2x3x1x4xf32>) -> tensor<1x2x3x8xf32> {
   %y = trt.reshape %b : tensor<1x2x3x2x4xf32> -> tensor<1x2x3x8xf32>
   return %y : tensor<1x2x3x8xf32>
 }
+
+// Positions this large are not exact in the layer's arithmetic.
+// CHECK-LABEL: func.func @repeated_pixels_of_a_long_row(
+// CHECK-NOT:     trt.resize
+// CHECK:         return
+func.func @repeated_pixels_of_a_long_row(%x: tensor<1x2x524289x1xf32>) -> tensor<1x2x1048578xf32> {
+  %b = trt.broadcast %x : tensor<1x2x524289x1xf32> -> tensor<1x2x524289x2xf32>
+  %y = trt.reshape %b : tensor<1x2x524289x2xf32> -> tensor<1x2x1048578xf32>
+  return %y : tensor<1x2x1048578xf32>
+}

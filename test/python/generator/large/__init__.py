@@ -1,7 +1,7 @@
 """Programs at the sizes of real models, compared with XLA on the same device. See docs/testing.md."""
 
 from . import indexing, layers, loops, movement, scans
-from .check import check
+from .check import WrongOracle, check
 from .program import Draw
 
 FAMILIES = {
@@ -10,7 +10,7 @@ FAMILIES = {
     for family in module.FAMILIES
 }
 
-__all__ = ["FAMILIES", "check", "draw_program"]
+__all__ = ["FAMILIES", "WrongOracle", "check", "draw_program"]
 
 
 def draw_program(number, families=tuple(FAMILIES), dynamic=None, most=2**24 + 2**16):

@@ -8,6 +8,10 @@ import stablehlo_trt as strt
 from ..check import Mismatch, compile_strictly
 
 
+class WrongOracle(Exception):
+    """XLA on the GPU differs from us, and XLA on the CPU sides with us."""
+
+
 def difference(got, want, tolerance):
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return f" is {got.dtype}{got.shape}, expected {want.dtype}{want.shape}"
@@ -25,6 +29,13 @@ def difference(got, want, tolerance):
     return f"{list(at)} is {got[at]}, expected {want[at]} ({(~agrees).sum()} of {got.size} differ)"
 
 
+def _differences(program, inputs, actual, device):
+    with jax.default_device(jax.devices(device)[0]), jax.default_matmul_precision("highest"):
+        expected = jax.device_get(jax.jit(program.oracle)(*inputs))
+    found = (difference(got, want, program.tolerance) for got, want in zip(actual, expected, strict=True))
+    return "; ".join(f"result {index}{problem}" for index, problem in enumerate(found) if problem)
+
+
 def check(program, device, exported=None, must_build=True):
     """Raises a Mismatch if we fail, or differ from XLA. Gives the executable."""
     exported, options = exported or program.export(), {}
@@ -32,18 +43,19 @@ def check(program, device, exported=None, must_build=True):
     if program.is_dynamic:
         ends = zip(program.shapes(least), program.shapes(most), strict=True)
         options["shapes"] = [strt.ShapeRange(min=low, opt=high, max=high) for low, high in ends]
-    executable = None
+    executable, disputed = None, None
     for size in {least, most}:
         inputs = program.inputs(size)
-        with jax.default_device(jax.devices(device)[0]), jax.default_matmul_precision("highest"):
-            expected = jax.device_get(jax.jit(program.oracle)(*inputs))
         try:
             executable = executable or compile_strictly(exported, device, options, must_build)
             actual = [np.asarray(x) for x in executable(*inputs)]
         except Exception as error:
             problem = f"{program.description}: {type(error).__name__}: {error}"
             raise Mismatch(problem, exported, options, []) from error
-        for index, (got, want) in enumerate(zip(actual, expected, strict=True)):
-            if problem := difference(got, want, program.tolerance):
-                raise Mismatch(f"{program.description}: result {index}{problem}", exported, options, [])
+        if problem := _differences(program, inputs, actual, device):
+            disputed = f"{program.description}: {problem}"
+            if device == "cpu" or _differences(program, inputs, actual, "cpu"):
+                raise Mismatch(disputed, exported, options, [])
+    if disputed:
+        raise WrongOracle(disputed)
     return executable

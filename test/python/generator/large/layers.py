@@ -48,7 +48,9 @@ def product_of_tables(d):
 def convolution(d):
     rank, dtype = d.choice([1, 1, 2]), d.choice([*FLOATS, "float32", "int8", "int32"])
     extents = [max(8, d.length(int(min(d.most, 2**20) ** (1 / rank)))) for _ in range(rank)]
-    sizes = [d.integer(1, min(extent // 2, 1100 if rank == 1 else 33)) for extent in extents]
+    # Neither we nor XLA on a GPU take a larger window of 32-bit integers.
+    largest = (256, 16) if dtype == "int32" else (1100, 33)
+    sizes = [d.integer(1, min(extent // 2, largest[rank - 1])) for extent in extents]
     strides = [d.choice([1, size, d.integer(1, 2 * size)]) for size in sizes]
     dilations = [
         d.choice([1, 1, d.integer(1, n // 2 // size)]) for n, size in zip(extents, sizes, strict=True)
@@ -73,6 +75,23 @@ def convolution(d):
     tolerance = _rounding(dtype) if dtype in FLOATS else 0
     oracle = _in_f32(function, result)
     return d.program(f"convolution {settings}", function, x, kernel, tolerance=tolerance, oracle=oracle)
+
+
+def image_layer(d):
+    """A layer of a vision model, whose form depends on its channels and on the size of its patches."""
+    inputs, outputs = (d.choice([3, 16, 64, 256, d.integer(1, 300)]) for _ in range(2))
+    size, stride, dtype = d.choice([1, 3, 3, 5, 7]), d.choice([1, 1, 2]), d.choice(FLOATS)
+    side = d.integer(8, max(8, math.isqrt(d.most // max(inputs, outputs))))
+    batch = d.others(side * side * max(inputs, outputs), 256)
+    x = d.operand((batch, side, side, inputs), dtype, -2, 2, dynamic_axis=d.choice([0, 1]))
+    kernel, bias = d.operand((size, size, inputs, outputs), dtype, -1, 1), d.operand((outputs,), dtype)
+
+    def function(x, kernel, bias):
+        layout = "NHWC", "HWIO", "NHWC"
+        y = lax.conv_general_dilated(x, kernel, (stride, stride), "SAME", dimension_numbers=layout)
+        return jax.nn.relu(y + bias)
+
+    return d.program(f"layer of stride {stride}", function, x, kernel, bias, tolerance=_rounding(dtype))
 
 
 def normalization(d):
@@ -126,9 +145,11 @@ def attention(d):
     def function(q, k, v):
         return jax.nn.dot_product_attention(q, k, v, is_causal=causal)
 
-    return d.program(
-        f"{'causal ' * causal}attention", function, q, k, v, tolerance=max(4e-3, _rounding(dtype))
-    )
+    def oracle(*operands):
+        return function(*(x.astype("float32") for x in operands)).astype(dtype)
+
+    tolerance = max(4e-3, _rounding(dtype))
+    return d.program(f"{'causal ' * causal}attention", function, q, k, v, tolerance=tolerance, oracle=oracle)
 
 
-FAMILIES = [product, product_of_tables, convolution, normalization, softmax, attention]
+FAMILIES = [product, product_of_tables, convolution, image_layer, normalization, softmax, attention]

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from .program import NUMBERS
+from .program import FLOATS, NUMBERS
 
 
 def move(d):
@@ -29,6 +29,14 @@ def move(d):
         (rows, length), dtype, -100, 100, dynamic_axis=d.choice([0, 0, 1]) if name != "reflect" else 0
     )
     return d.program(f"{name} by {step} and {far}", function, x)
+
+
+def upsampling(d):
+    across, down = d.integer(2, 50), d.choice([1, d.integer(2, 9)])
+    width = d.length(d.most // (across * down))
+    height = d.others(width * across * down)
+    x = d.operand((d.others(width * across * height * down, 4), height, width), d.choice(FLOATS), -99, 99, 0)
+    return d.program(f"{down} × {across} copies", lambda x: x.repeat(down, 1).repeat(across, 2), x)
 
 
 def bits(d):
@@ -65,4 +73,4 @@ def random_numbers(d):
     return d.program(f"{length} random numbers, {name},", jax.vmap(draw), keys)
 
 
-FAMILIES = [move, bits, random_numbers]
+FAMILIES = [move, upsampling, bits, random_numbers]
