@@ -17,6 +17,7 @@ import stablehlo_trt as strt
 
 from . import command
 from .models import Model, encoder
+from .workers import building_in_process
 from .workloads import WORKLOADS
 
 _COUNTED = ("attention", "normalization", "shuffle")
@@ -43,6 +44,7 @@ def _memory(field: str) -> int:
     return 1024 * int(line.split()[1])
 
 
+@building_in_process()
 def _peak_before_builder(path: Path) -> int:
     """How far a fresh process grows from reading a file to handing its network to TensorRT's builder."""
     from stablehlo_trt.translate.tensorrt_api import trt

@@ -30,16 +30,18 @@ def compile_instance(
     prepared: Program, options: Options, profiles: Sequence[Profile], device: str, cache: bool
 ) -> Compiled:
     """Runs the passes that follow `prepare` and builds, unless the cache has the result."""
-    # It loads TensorRT, whose edition the options have chosen by now.
-    from stablehlo_trt.build.cache import Entry
-
     device = choose_device(device)
     gpu = gpu_name(device)
-    compilation = compile_program(prepared, options, profiles, gpu) if cache and options.passes else None
-    entry = Entry(prepared, options, profiles, gpu, compilation) if cache else None
-    if entry and (found := entry.get()):
-        with contextlib.suppress(RefusedPlan):
-            return complete(found, device, cache=True)
+    compilation = entry = None
+    if cache:
+        # It loads TensorRT, whose edition the options have chosen by now.
+        from stablehlo_trt.build.cache import Entry
+
+        compilation = compile_program(prepared, options, profiles, gpu) if options.passes else None
+        entry = Entry(prepared, options, profiles, gpu, compilation)
+        if found := entry.get():
+            with contextlib.suppress(RefusedPlan):
+                return complete(found, device, cache=True)
 
     if profiles or not is_dynamic(prepared.entry):
         reserve.start_one(device)
