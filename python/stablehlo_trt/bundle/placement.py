@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,18 @@ class Segment:
     """The size of the tensors that it takes from other segments."""
     sources: tuple[str, ...]
     """The segments that it takes them from."""
+    within: str = ""
+    """The XLA segment whose loop or branch calls this one, if any. That one's counts leave this one out."""
+    why: str = ""
+    """Why it runs where it does."""
+    verdict: str = ""
+    """Of its engine's check: "agrees", "disagrees", "faults" or "inconclusive". Empty if there was none."""
+    evidence: str = ""
+    """What the verdict rests on."""
+    tensorrt_ms: float | None = None
+    """The time of its engine alone, if that was measured."""
+    xla_ms: float | None = None
+    """The time that XLA takes for the same ops alone."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +63,13 @@ class Placement:
     """Whether any argument has a dynamic dimension."""
     target: str = field(default="", compare=False, kw_only=True)
     """The TensorRT that the program is compiled for, and the GPU if engines were built on one."""
+    times: dict[str, float] = field(default_factory=dict, compare=False, kw_only=True)
+    """The milliseconds of each placement of the whole program that was timed, with the chosen one first."""
+
+    @property
+    def checked(self) -> bool:
+        """Whether every engine that runs has been run against XLA."""
+        return all(segment.verdict for segment in self.segments if segment.runs_on == "tensorrt")
 
     @property
     def tensorrt_share(self) -> float:
@@ -73,6 +92,8 @@ class Placement:
                 "crossing_bytes": self.crossing_bytes,
                 "dynamic": self.dynamic,
                 "target": self.target,
+                "checked": self.checked,
+                "times": self.times,
                 "segments": [dataclasses.asdict(segment) for segment in self.segments],
                 "fallbacks": [dataclasses.asdict(fallback) for fallback in self.fallbacks],
             },
@@ -84,4 +105,11 @@ class Placement:
         data = json.loads(text)
         segments = [Segment(**each | {"sources": tuple(each["sources"])}) for each in data["segments"]]
         fallbacks = [Fallback(**each) for each in data["fallbacks"]]
-        return cls(segments, fallbacks, data["dynamic"], target=data.get("target", ""))
+        target, times = data.get("target", ""), data.get("times", {})
+        return cls(segments, fallbacks, data["dynamic"], target=target, times=times)
+
+    def with_segment(self, name: str, **changes: Any) -> Self:
+        segments = [
+            dataclasses.replace(each, **changes) if each.name == name else each for each in self.segments
+        ]
+        return dataclasses.replace(self, segments=segments)

@@ -24,19 +24,18 @@ class Report(Placement):
 
     @classmethod
     def of(cls, placement: Placement, module: ir.Module | None = None) -> Report:
-        return cls(
-            placement.segments, placement.fallbacks, placement.dynamic, module, target=placement.target
-        )
+        parts = placement.segments, placement.fallbacks, placement.dynamic
+        return cls(*parts, module, target=placement.target, times=placement.times)
 
     @property
     def placement(self) -> Placement:
-        return Placement(self.segments, self.fallbacks, self.dynamic, target=self.target)
+        return Placement(self.segments, self.fallbacks, self.dynamic, target=self.target, times=self.times)
 
-    def with_fallback(self, segment_name: str, reason: str) -> Report:
+    def with_fallback(self, segment_name: str, reason: str, hint: str = FAILED_BUILD) -> Report:
         """This report, with an engine moved to XLA."""
         (failed,) = (segment for segment in self.segments if segment.name == segment_name)
-        moved = dataclasses.replace(failed, runs_on="xla")
-        fallback = Fallback(f"@{segment_name}", failed.location, reason, FAILED_BUILD, segment_name)
+        moved = dataclasses.replace(failed, runs_on="xla", why=reason)
+        fallback = Fallback(f"@{segment_name}", failed.location, reason, hint, segment_name)
         segments = [moved if segment is failed else segment for segment in self.segments]
         return dataclasses.replace(self, segments=segments, fallbacks=[*self.fallbacks, fallback])
 
