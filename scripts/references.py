@@ -103,7 +103,8 @@ def workaround_page() -> Iterator[str]:
     yield "# Workarounds"
     yield (
         "Each avoids a fault that TensorRT-RTX 1.6 has. The option `disabled_workarounds` and the flag\n"
-        "`--disable-workaround` switch one off. [Architecture](architecture.md#where-tensorrt-rtx-16-is-wrong)\n"
+        "`--disable-workaround` switch one off. "
+        "[Architecture](architecture.md#where-tensorrt-rtx-16-is-wrong)\n"
         "says how to tell which ones another version needs, and how to add one."
     )
     rows = [[f"`{name}`", *rest] for name, *rest in _core.workarounds()]

@@ -16,12 +16,26 @@ def Partition : ModulePass<"partition"> {
     Afterwards `@main` is marked `trt.schedule` and only calls functions marked
     `trt.engine` or `trt.xla`, which still hold StableHLO. Shape assertions are
     dropped: the runtime checks them before it runs anything.
+
+    With `regions`, the bodies of the loops and conditionals that XLA runs are
+    partitioned too, if their shapes are static, to a depth of 8. They then hold
+    calls of engines among XLA's own ops. XLA keeps a loop's counters and updates
+    its carried tensors in place, and the constants that it carried go into the
+    engines.
+
+    With `fastest`, a cost model also leaves to XLA what has 8,192 elements or
+    more and is a sort, a scatter that combines, a scan of 1,024 or more steps, an
+    exclusive or, or a loop. The light ops around them go along, up to those that
+    follow a product in an engine. So does an engine that is left with no product.
+    A dynamic dimension counts as 1.
   }];
   let options = [
     Option<"minSegmentSize", "min-segment-size", "unsigned", "1",
            "Engines with fewer ops go to XLA, unless the whole program lowers">,
     Option<"slowBuilds", "slow-builds", "bool", "false",
            "Keeps in TensorRT what takes it minutes to build: long bit arithmetic, and gradients of large poolings">,
+    Option<"regions", "regions", "bool", "false", "Puts engines in the loops and conditionals that XLA runs">,
+    Option<"fastest", "fastest", "bool", "false", "Leaves to XLA what it is expected to run faster">,
     ListOption<"xlaOps", "xla-ops", "std::string", "Names of ops to leave to XLA">,
     ListOption<"xlaLocations", "xla-locations", "std::string",
                "Leaves to XLA the ops at these locations: a file, file:line, or part of a name scope">,

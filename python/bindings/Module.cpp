@@ -14,6 +14,7 @@ namespace bridge = mlir::trt::bridge;
 using namespace nb::literals;
 
 void bindDLPack(nb::module_ &module);
+void bindGuests(nb::module_ &module);
 
 namespace {
 
@@ -41,6 +42,7 @@ template <typename Call> nb::tuple withoutGil(Call call, bool isText) {
 NB_MODULE(_core, module) {
   bridge::initialize();
   bindDLPack(module);
+  bindGuests(module);
 
   nb::class_<bridge::Message>(module, "Diagnostic")
       .def_ro("severity", &bridge::Message::severity)

@@ -1,5 +1,7 @@
 """The C++ core. Programs enter as generic-form text with locations, and leave as bytecode version 4."""
 
+from collections.abc import Callable
+
 class Diagnostic:
     @property
     def severity(self) -> str:
@@ -47,3 +49,10 @@ def returned_tickets() -> list[int]:
 
 def view_tensor(capsule: object) -> tuple[int, bool]:
     """The address in a DLPack capsule, and whether its tensor is row-major."""
+
+def guest_handlers(run: Callable[[int, int, tuple[int, ...]], str | None]) -> tuple[object, object, object]:
+    """Capsules of XLA's handlers: for the CPU, for a GPU, and for a GPU's command buffers too.
+
+    Each calls `run` with the attribute `guest`, the stream, and the addresses of the operands and then the
+    results. What that gives is an error message.
+    """

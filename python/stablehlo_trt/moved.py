@@ -39,6 +39,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "runtime.signature": ("bundle.signature", "outline"),
     "runtime.weight_inputs": ("build.weight_inputs",),
     "runtime.xla": ("xla",),
+    "verification.comparison": ("comparison",),
 }
 """Each module that is gone, and those that have its names. Importing it gives the first."""
 

@@ -18,6 +18,7 @@ from stablehlo_trt.target import EDITIONS, Target
 PRECISIONS = (None, "highest", "f16", "bf16", "int8", "fp8", "int8_weights")
 UNCONVERTED = (None, "highest")
 CALIBRATED = ("int8", "fp8")
+_PLACEMENTS = ("fastest", "tensorrt")
 _METHODS = ("max", "percentile", "entropy")
 
 
@@ -38,7 +39,7 @@ class Pipeline(str):
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Every keyword of `compile` but `shapes`, `device`, `cache` and `calibration`. See docs/api.md.
+    """Every keyword of `compile` but `shapes`, `device`, `cache`, `example` and `calibration`.
 
     `Options(**json.loads(json.dumps(dataclasses.asdict(options))))` equals `options`.
     """
@@ -64,12 +65,19 @@ class Options:
     tensorrt: str | None = None
     disabled_workarounds: tuple[str, ...] = ()
     build_timeout: float | None = 600.0
+    placement: str = "fastest"
+    check: bool | None = None
+    """None checks on a GPU only."""
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
             raise _invalid("precision", self.precision, "one of " + ", ".join(map(repr, PRECISIONS)))
         if self.tensorrt not in (None, *EDITIONS):
             raise _invalid("tensorrt", self.tensorrt, "one of " + ", ".join(map(repr, (None, *EDITIONS))))
+        if self.placement not in _PLACEMENTS:
+            raise _invalid("placement", self.placement, " or ".join(map(repr, _PLACEMENTS)))
+        if not isinstance(self.check, bool | None):
+            raise _invalid("check", self.check, "True or False")
         for name in ("fallback", "assume_finite", "f16_accumulation", "refittable"):
             if not isinstance(getattr(self, name), bool):
                 raise _invalid(name, getattr(self, name), "True or False")
@@ -89,6 +97,11 @@ class Options:
         self._normalize_quantization()
         self._normalize_timeout()
 
+    @property
+    def chooses(self) -> bool:
+        """Whether XLA may get what TensorRT could run."""
+        return self.placement == "fastest" and self.fallback
+
     def target(self, gpu: str | None = None) -> Target:
         return Target.installed(self.tensorrt, gpu=gpu, disabled_workarounds=self.disabled_workarounds)
 
@@ -100,7 +113,7 @@ class Options:
 
     @classmethod
     def from_keywords(cls, keywords: dict[str, Any]) -> Options:
-        known = [field.name for field in dataclasses.fields(cls)] + ["calibration"]
+        known = [field.name for field in dataclasses.fields(cls)] + ["calibration", "example"]
         for name in keywords.keys() - known:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean '{close[0]}'?" if close else f"the options are {', '.join(known)}"
@@ -109,7 +122,9 @@ class Options:
             if keywords.get(name) is not None and keywords.get("precision") not in CALIBRATED:
                 given = keywords.get("precision")
                 raise CompileError(f"option '{name}' is for the precision 'int8' or 'fp8', not {given!r}")
-        return cls(**{name: value for name, value in keywords.items() if name != "calibration"})
+        return cls(
+            **{name: value for name, value in keywords.items() if name not in ("calibration", "example")}
+        )
 
     def _normalize_quantization(self) -> None:
         if self.calibration_method not in _METHODS:

@@ -36,6 +36,8 @@ from stablehlo_trt.shapes.refinement import size_arguments
 
 Profiles = Sequence[Sequence[Any]]
 
+_RULE = "trt.partition"
+
 
 @dataclass(kw_only=True)
 class Compilation:
@@ -54,10 +56,10 @@ class Compilation:
 
 
 def compile_program(
-    prepared: Program, options: Options, profiles: Profiles, gpu: str | None = None
+    prepared: Program, options: Options, profiles: Profiles, gpu: str | None = None, rule: str | None = None
 ) -> Compilation:
     """Runs the passes that follow `prepare`, on copies of the program."""
-    partitioned, report = partition(prepared, options, profiles)
+    partitioned, report = partition(prepared, options, profiles, rule)
     lowered = partitioned.copy()
     conversion.optimize(lowered, options)
     conversion.lower_precision(lowered, options)
@@ -89,13 +91,31 @@ def with_bound_passes(options: Options) -> Options:
     return dataclasses.replace(options, passes=tuple(PassManager(each).bound() for each in options.passes))
 
 
-def partition(prepared: Program, options: Options, profiles: Profiles) -> tuple[Program, Report]:
-    program = prepared.copy()
+def rule_for(options: Options, *, by_cost: bool = True) -> str:
+    """The options of `partition` that say how far engines reach."""
+    if options.precision in CALIBRATED:
+        # The names of ranges follow the partition, and those of a saved file must stay valid.
+        return ""
+    return "regions=true" + " fastest=true" * (by_cost and options.chooses)
+
+
+def rule_of(partitioned: Program) -> str:
+    attributes = partitioned.entry.attributes
+    return str(attributes[_RULE].value) if _RULE in attributes else ""
+
+
+def partition(
+    prepared: Program, options: Options, profiles: Profiles, rule: str | None = None
+) -> tuple[Program, Report]:
+    program, rule = prepared.copy(), rule_for(options) if rule is None else rule
+    is_new = "trt.schedule" not in program.entry.attributes
     _mark_shape_inputs(program, profiles)
     set_target(program, options.target())
     for pipeline in options.passes:
         PassManager(pipeline).run(program)
-    PassManager("prepare," * bool(options.passes) + _partition_step(options)).run(program)
+    PassManager("prepare," * bool(options.passes) + _partition_step(options, rule)).run(program)
+    if rule and is_new:
+        program.entry.attributes[_RULE] = ir.StringAttr.get(rule, program.module.context)
     clear_target(program)
     report = dataclasses.replace(analyze(program), target=str(options.target()))
     if report.fallbacks and not options.fallback:
@@ -105,9 +125,9 @@ def partition(prepared: Program, options: Options, profiles: Profiles) -> tuple[
     return program, report
 
 
-def _partition_step(options: Options) -> str:
+def _partition_step(options: Options, rule: str) -> str:
     given = [f"min-segment-size={options.min_segment_size}"] * (options.min_segment_size is not None)
-    given += ["slow-builds=true"] * (not options.fallback)
+    given += rule.split() + ["slow-builds=true"] * (not options.fallback)
     for name, values in (("xla-ops", options.xla_ops), ("xla-locations", options.xla_locations)):
         if values:
             given.append(f"{name}={list_option(values)}")

@@ -5,23 +5,29 @@ from __future__ import annotations
 import functools
 import math
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, Protocol
 
 import jax
 import jax.extend
 import numpy as np
+
+# What `jax.jit` makes its results with, at half the cost of any public way.
+from jax._src.interpreters.pxla import global_aval_to_result_handler
 from jaxlib import lapack, xla_client
 from jaxlib.mlir import ir
 
 from stablehlo_trt.bundle.signature import Shape, Values
-from stablehlo_trt.context import bytecode_of, operations
+from stablehlo_trt.context import operations
 from stablehlo_trt.diagnostics import error_at
 from stablehlo_trt.elements import Array, shape_of
 from stablehlo_trt.errors import CompileError, Error
-from stablehlo_trt.program import Program, embed_weights
+from stablehlo_trt.frontend.signature import set_argument_attributes
+from stablehlo_trt.hosting import buffers_of, replace_bodies
+from stablehlo_trt.program import Program, embed_weights, weight_constants
 from stablehlo_trt.runtime.arrays import flat_values
 from stablehlo_trt.runtime.devices import warn_once
+from stablehlo_trt.runtime.guests import CAPTURED, UNCAPTURED, Guest
 from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.shapes.refinement import extract, is_dynamic, refine, size_arguments
 
@@ -46,21 +52,78 @@ def jax_device(device: str) -> Any:
     return next((each for each in devices if not ordinal or each.local_hardware_id == int(ordinal)), None)
 
 
+class Guests(Protocol):
+    """Stands in for some of a program's functions."""
+
+    device: str
+
+    @property
+    def names(self) -> Collection[str]: ...
+
+    def for_call(
+        self, entry: str, names: Collection[str], shapes: Sequence[Shape], values: Values
+    ) -> dict[str, Guest]:
+        """A guest for each of `names`, when the function `entry` is called with these shapes."""
+
+
+class XlaExecutable:
+    """For one set of shapes."""
+
+    def __init__(
+        self, loaded: Any, device: Any, results: Sequence[ir.Type], guests: Collection[Guest]
+    ) -> None:
+        self._loaded, self._device, self._guests = loaded, device, guests
+        self._handlers = None
+        if all(type.has_static_shape for type in results):
+            sharding = jax.sharding.SingleDeviceSharding(device)
+            with jax.enable_x64():
+                avals = [jax.core.ShapedArray(*each) for each in buffers_of(results)]
+                self._handlers = [global_aval_to_result_handler(each, sharding, True) for each in avals]
+
+    def execute(self, arrays: Sequence[Any]) -> list[jax.Array]:
+        """Takes row-major JAX arrays that are on its device."""
+        if self._handlers is None:
+            with jax.enable_x64():
+                return list(self._loaded.execute(arrays))
+        results: list[jax.Array] = self._loaded.execute_sharded(arrays).consume_with_handlers(self._handlers)
+        return results
+
+    def __call__(self, arrays: Sequence[Any]) -> list[jax.Array]:
+        """Takes NumPy arrays too, and raises what a guest has raised."""
+        with jax.enable_x64():
+            inputs = [x if isinstance(x, jax.Array) else jax.device_put(x, self._device) for x in arrays]
+        try:
+            results = self.execute(inputs)
+            if self._guests and self._device.platform == "cpu":
+                jax.block_until_ready(results)
+        except jax.errors.JaxRuntimeError:
+            for guest in self._guests:
+                if failure := guest.failure:
+                    guest.failure = None
+                    raise failure from None
+            raise
+        return results
+
+
 class XlaSegment:
     """One function, compiled for each of the shapes that it was last called with."""
 
-    def __init__(self, program: Program, name: str, device: str, *, highest: bool = False) -> None:
-        self._program = extract(program, name)
-        self._dynamic = is_dynamic(self._program.entry)
-        self._size_arguments = size_arguments(self._program.entry)
-        self._compiled: Recent[Any] = Recent(_KEPT_SHAPES)
-        self._custom_calls = operations(self._program.module, "stablehlo.custom_call")
-        self._name = name
-        if highest:
-            _forbid_tf32(self._program)
-        if self._custom_calls:
-            # JAX does this when it lowers a decomposition, which may have been in another process.
-            lapack._lapack.initialize()
+    def __init__(
+        self,
+        program: Program,
+        name: str,
+        device: str,
+        *,
+        highest: bool = False,
+        guests: Guests | None = None,
+        deciding: Sequence[int] | None = None,
+    ) -> None:
+        """`deciding` lists the arguments whose values decide sizes in the functions that it calls."""
+        self._whole, self._name, self._highest, self._guests = program, name, highest, guests
+        function = program.function(name)
+        self._size_arguments = size_arguments(function) if deciding is None else deciding
+        self._dynamic = is_dynamic(function) or bool(self._size_arguments)
+        self._compiled: Recent[XlaExecutable] = Recent(_KEPT_SHAPES)
         self.device = _choose_device(device)
 
     @property
@@ -72,7 +135,7 @@ class XlaSegment:
         try:
             if shapes is not None and all(index in (values or {}) for index in self._size_arguments):
                 self.compiled(shapes, values or {})
-            elif self._custom_calls:
+            elif operations(self._whole.function(self._name), "stablehlo.custom_call"):
                 self._compile_for_a_guess()
         except UnknownCustomCall as error:
             if not self.on_gpu or error.target not in xla_client.custom_call_targets("cpu"):
@@ -85,7 +148,8 @@ class XlaSegment:
             self.warm_up(shapes, values)
 
     def _compile_for_a_guess(self) -> None:
-        shapes = [tuple(abs(size) for size in shape_of(type)) for type in self._program.entry.type.inputs]
+        types = self._whole.function(self._name).type.inputs
+        shapes = [tuple(abs(size) for size in shape_of(type)) for type in types]
         try:
             self.compiled(shapes, {index: (1,) * math.prod(shapes[index]) for index in self._size_arguments})
         except UnknownCustomCall:
@@ -93,23 +157,56 @@ class XlaSegment:
         except Error:
             return  # Sizes of 1 do not suit this function.
 
-    def compiled(self, shapes: Sequence[Shape], values: Values) -> Any:
+    def compiled(
+        self, shapes: Sequence[Shape], values: Values, donated: tuple[int, ...] = ()
+    ) -> XlaExecutable:
         deciding = {index: values[index] for index in self._size_arguments}
-        return self._compiled.get((*shapes, *deciding.values()), lambda: self._compile(shapes, deciding))
+        key = (*shapes, *deciding.values(), donated)
+        return self._compiled.get(key, lambda: self._compile(shapes, deciding, donated))
 
-    def _compile(self, shapes: Sequence[Shape], values: Values) -> Any:
-        needs_refining = self._dynamic or self._custom_calls
-        program = refine(self._program, shapes, values) if needs_refining else self._program
-        code = bytecode_of(embed_weights(program).operation)
+    def spelled(self, shapes: Sequence[Shape], values: Values) -> tuple[Program, list[Guest]]:
+        """The function for these shapes as a program that holds its weights, and the guests that it calls."""
+        program, guests = extract(self._whole, self._name), {}
+        if self._guests is not None and self.on_gpu == (self._guests.device != "cpu"):
+            own = {self._name if each == "main" else each: each for each in program.functions}
+            guests = self._guests.for_call(self._name, own.keys() & self._guests.names, shapes, values)
+            replace_bodies(program, {own[name]: guest for name, guest in guests.items()})
+        if self._highest:
+            _forbid_tf32(program)
+        for op, name in weight_constants(program.module):
+            if name not in program.weights:
+                raise error_at(
+                    op,
+                    f"XLA must run this op, but only an engine's plan holds its weight '{name}'",
+                )
+        has_custom_calls = bool(_custom_calls_in(program))
+        if has_custom_calls:
+            # JAX does this when it lowers a decomposition, which may have been in another process.
+            lapack._lapack.initialize()
+        if self._dynamic or has_custom_calls:
+            program = refine(program, shapes, values)
+        return Program(embed_weights(program)), list(guests.values())
+
+    def _compile(self, shapes: Sequence[Shape], values: Values, donated: tuple[int, ...]) -> XlaExecutable:
+        program, guests = self.spelled(shapes, values)
+        donor = {"jax.buffer_donor": ir.BoolAttr.get(True, program.module.context)}
+        set_argument_attributes(program.entry, [donor if i in donated else {} for i in range(len(shapes))])
         options = xla_client.CompileOptions()
         if operations(program.module, "stablehlo.while"):
             # In jaxlib 0.11.2, this pass removes `while i < 1: i += 2`, as if it never ran.
             options.executable_build_options.debug_options.xla_disable_hlo_passes = "simplify-while-loops"
+        is_one_call = len(
+            operations(program.module, "stablehlo.custom_call")
+        ) == 1 and not self._holds_xla_ops(program)
+        if guests and self.on_gpu and not (is_one_call and os.environ.get("STRT_SOLO") != "capture"):
+            # By default XLA records only runs of five or more commands.
+            options.env_option_overrides = [("xla_gpu_graph_min_graph_size", 1)]
         try:
-            return self.device.client.compile_and_load(code, [self.device], options)
+            loaded = self.device.client.compile_and_load(program.to_bytecode(), [self.device], options)
+            return XlaExecutable(loaded, self.device, program.entry.type.results, guests)
         except jax.errors.JaxRuntimeError as error:
             message = str(error).strip().splitlines()[0]
-        for op in self._custom_calls:
+        for op in _custom_calls_in(program):
             target = op.attributes["call_target_name"].value
             if target in message:
                 problem = (
@@ -118,15 +215,23 @@ class XlaSegment:
                 raise UnknownCustomCall(str(error_at(op, f"{problem}: {message}")), target)
         raise CompileError(f"XLA cannot compile @{self._name}: {message}")
 
+    @staticmethod
+    def _holds_xla_ops(program: Program) -> bool:
+        return any(
+            op.name.startswith(("stablehlo.", "chlo.")) and op.name != "stablehlo.custom_call"
+            for op in operations(program.module)
+        )
+
     def __call__(self, arrays: Sequence[Any]) -> list[jax.Array]:
         """Takes NumPy arrays, and JAX arrays that are on this segment's device."""
         values = {index: flat_values(arrays[index]) for index in self._size_arguments}
-        executable = self.compiled([array.shape for array in arrays], values)
-        with jax.enable_x64():
-            inputs = [
-                each if isinstance(each, jax.Array) else jax.device_put(each, self.device) for each in arrays
-            ]
-            return list(executable.execute(inputs))
+        return self.compiled([array.shape for array in arrays], values)(arrays)
+
+
+def _custom_calls_in(program: Program) -> list[ir.Operation]:
+    """But for those of guests."""
+    found = operations(program.module, "stablehlo.custom_call")
+    return [op for op in found if op.attributes["call_target_name"].value not in (CAPTURED, UNCAPTURED)]
 
 
 class UnknownCustomCall(CompileError):

@@ -66,7 +66,8 @@ SmallVector<Value> inputsOf(Operation *op) {
   return inputs;
 }
 
-Plan::Plan(func::FuncOp function, const Refusals &refusals) : body(function.front()) {
+Plan::Plan(func::FuncOp function, const Refusals &refusals, bool isRegion)
+    : body(function.front()), isRegion(isRegion) {
   classify(refusals);
   segments = schedule(Engine);
   if (SmallVector<Segment> other = schedule(Xla); costOf(other) < costOf(segments))
@@ -147,7 +148,8 @@ void Plan::placeResult(OpOperand &result, SmallVector<Segment> &levels) const {
   Operation *producer = value.getDefiningOp();
   if (producer && nodes.at(producer).isPlaced)
     return levels[nodes.at(producer).level].results.push_back(result.getOperandNumber());
-  bool fitsEngine = producer ? isCopied(value, Engine) : !whyUnsupported(value.getType());
+  // An engine would copy what a loop only passes on.
+  bool fitsEngine = !isRegion && (producer ? isCopied(value, Engine) : !whyUnsupported(value.getType()));
   for (size_t level = levels.size(); level-- > 0;) {
     Segment &segment = levels[level];
     bool exists = !segment.ops.empty() || !segment.results.empty();

@@ -1,4 +1,4 @@
-// Decides which segment each op of a function goes to. Partition.cpp carries the plan out.
+// Decides which segment each op of a function goes to. Outline.cpp carries the plan out.
 
 #pragma once
 
@@ -17,8 +17,6 @@ bool holdsLayers(Operation *op);
 /// The operands of `op`, and what its regions use from outside.
 SmallVector<Value> inputsOf(Operation *op);
 
-void refuseSlowBuilds(func::FuncOp function, Refusals &refusals);
-
 class Plan {
 public:
   struct Segment {
@@ -28,7 +26,8 @@ public:
     SmallVector<unsigned> results;
   };
 
-  Plan(func::FuncOp function, const Refusals &refusals);
+  /// `isRegion` says that XLA runs the function as the body of a loop or as a branch.
+  Plan(func::FuncOp function, const Refusals &refusals, bool isRegion);
 
   /// Whether a segment on `side` makes its own copy of `value` rather than receiving it.
   bool isCopied(Value value, Side side) const;
@@ -49,6 +48,7 @@ private:
   void placeResult(OpOperand &result, SmallVector<Segment> &levels) const;
 
   Block &body;
+  bool isRegion;
   DenseMap<Operation *, Node> nodes;
 };
 

@@ -1,6 +1,6 @@
 // Leaves to XLA what lowers exactly, but would keep TensorRT's builder busy for minutes.
 
-#include "Plan.h"
+#include "Partition.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "stablehlo-trt/Dialect/StableHLO/StableHLO.h"
 #include "stablehlo-trt/Dialect/TRT/TRT.h"
@@ -24,11 +24,6 @@ bool needsTable(Operation *op) {
            return isa_and_nonnull<stablehlo::ConstantOp, BroadcastInDimOp, DynamicBroadcastInDimOp,
                                   ShiftLeftOp>(x.getDefiningOp());
          });
-}
-
-bool isOnIntegers(Operation *op) {
-  auto isInteger = [](Value x) { return isa<IntegerType>(getElementTypeOrSelf(x)); };
-  return llvm::all_of(inputsOf(op), isInteger) && llvm::all_of(op->getResults(), isInteger);
 }
 
 void refuseLongBitArithmetic(func::FuncOp function, Refusals &refusals) {
@@ -71,6 +66,11 @@ void refuseLargePoolingGradients(func::FuncOp function, Refusals &refusals) {
 }
 
 } // namespace
+
+bool isOnIntegers(Operation *op) {
+  auto isInteger = [](Value x) { return isa<IntegerType>(getElementTypeOrSelf(x)); };
+  return llvm::all_of(inputsOf(op), isInteger) && llvm::all_of(op->getResults(), isInteger);
+}
 
 void refuseSlowBuilds(func::FuncOp function, Refusals &refusals) {
   refuseLargePoolingGradients(function, refusals);

@@ -7,59 +7,130 @@ import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 
-from stablehlo_trt.api.instances import Compiled, instantiate
-from stablehlo_trt.build import reserve
+from stablehlo_trt.api.instances import Compiled, instantiate, stranded
+from stablehlo_trt.build import reserve, trial
+from stablehlo_trt.build.contest import Entrant
 from stablehlo_trt.build.drafts import Draft
 from stablehlo_trt.build.own_passes import with_own_passes
 from stablehlo_trt.build.refit import Measure, refitted_draft
 from stablehlo_trt.bundle.model import Bundle
+from stablehlo_trt.bundle.placement import Placement
 from stablehlo_trt.bundle.profiles import Profile
 from stablehlo_trt.bundle.signature import Array
 from stablehlo_trt.errors import InputError, RefusedPlan
 from stablehlo_trt.options import Options
-from stablehlo_trt.pipeline import Compilation, compile_program
+from stablehlo_trt.pipeline import Compilation, compile_program, partition, rule_for, rule_of
 from stablehlo_trt.precision.calibration import kept_batches, measure_ranges
 from stablehlo_trt.program import Program
+from stablehlo_trt.report import analyze
 from stablehlo_trt.runtime.calls import Call
 from stablehlo_trt.runtime.devices import choose_device, gpu_name
 from stablehlo_trt.shapes.refinement import extract, is_dynamic, refine
+from stablehlo_trt.xla import jax_device
 
 
 @reserve.dismissed_on_interrupt()
 def compile_instance(
-    prepared: Program, options: Options, profiles: Sequence[Profile], device: str, cache: bool
+    prepared: Program,
+    options: Options,
+    profiles: Sequence[Profile],
+    device: str,
+    cache: bool,
+    example: Sequence[Array] | None = None,
 ) -> Compiled:
-    """Runs the passes that follow `prepare` and builds, unless the cache has the result."""
+    """Runs the passes that follow `prepare`, builds, checks and times, unless the cache has the result."""
     device = choose_device(device)
-    gpu = gpu_name(device)
+    gpu, hosts = gpu_name(device), jax_device(device) is not None
+    # XLA on the CPU would lose to any engine.
+    rule = rule_for(options, by_cost=hosts)
     compilation = entry = None
     if cache:
         # It loads TensorRT, whose edition the options have chosen by now.
         from stablehlo_trt.build.cache import Entry
 
-        compilation = compile_program(prepared, options, profiles, gpu) if options.passes else None
-        entry = Entry(prepared, options, profiles, gpu, compilation)
+        compilation = compile_program(prepared, options, profiles, gpu, rule) if options.passes else None
+        entry = Entry(prepared, options, profiles, gpu, compilation, hosts)
         if found := entry.get():
             with contextlib.suppress(RefusedPlan):
-                return complete(found, device, cache=True)
+                return _instance(Entrant(found), device, cache=True)
 
     if profiles or not is_dynamic(prepared.entry):
         reserve.start_one(device)
-    draft = Draft.compiled(compilation or compile_program(prepared, options, profiles, gpu), gpu)
-    compiled = complete(draft, device, cache=cache)
+    draft = Draft.compiled(compilation or compile_program(prepared, options, profiles, gpu, rule), gpu)
+    winner = _settled(draft, device, example, checks=trial.is_checked(options, device), rival=True)
+    compiled = _instance(winner, device, cache=cache)
     # A build can fail for a passing reason, such as a lack of memory, which must not be remembered.
-    if entry and draft.unbuilt and len(compiled.bundle.engines) == len(draft.unbuilt):
+    is_whole = (
+        not winner.draft.failures and compiled.bundle.engines.keys() == winner.draft.bundle.engines.keys()
+    )
+    if entry and is_whole and (draft.unbuilt or compiled.bundle.placement.times):
         entry.put(compiled.warmed_bundle())
     return compiled
 
 
 def build_instance(compilation: Compilation, device: str, *, cache: bool = False) -> Compiled:
-    return complete(Draft.compiled(compilation, gpu_name(device)), device, cache=cache)
+    """Keeps the compilation's partition."""
+    draft, checks = (
+        Draft.compiled(compilation, gpu_name(device)),
+        trial.is_checked(compilation.options, device),
+    )
+    return _instance(_settled(draft, device, None, checks=checks), device, cache=cache)
 
 
-def complete(draft: Draft, device: str, *, cache: bool) -> Compiled:
-    stages = draft.stages
-    return instantiate(draft.bundle, lambda: stages, device, unbuilt=draft.unbuilt, cache=cache)
+@reserve.dismissed_on_interrupt()
+def reassessed(old: Compiled, example: Sequence[Array] | None) -> Compiled:
+    """Checks the engines that an instance has, builds those that it has dropped, and times them all."""
+    stages, gpu = old.stages(), gpu_name(old.device)
+    kept = old.warmed_bundle().engines
+    placement = stages.recompiled(gpu).report.placement
+    draft = Draft.of(stages, placement, gpu, {name: kept.get(name) for name in stages.engine_names})
+    draft = dataclasses.replace(draft, unchecked=tuple(stages.engine_names))
+    # The user's own passes may not be registered here.
+    winner = _settled(draft, old.device, example, checks=True, rival=not stages.options.passes)
+    return _instance(winner, old.device, cache=old.cache).with_calibration(
+        old.bundle.measured_ranges, old.measure
+    )
+
+
+def as_one_engine(old: Compiled) -> Compiled | None:
+    """The same program with `placement="tensorrt"`, if that makes it one engine."""
+    stages = old.stages()
+    options = dataclasses.replace(with_own_passes(stages), placement="tensorrt")
+    if [each.runs_on for each in partition(stages.prepared, options, stages.profiles)[1].segments] != [
+        "tensorrt"
+    ]:
+        return None
+    return compile_instance(stages.prepared, options, stages.profiles, old.device, old.cache)
+
+
+def _settled(
+    draft: Draft, device: str, example: Sequence[Array] | None, *, checks: bool, rival: bool = False
+) -> Entrant:
+    """With `rival`, the partition by the other rule is timed too."""
+    stages, times = draft.stages, trial.is_timed(draft.stages.options, device)
+    if jax_device(device) is None:
+        draft = draft.with_outcomes(stranded(stages, stages.inner_engines, draft.unbuilt))
+    rules = {"all TensorRT": rule_for(stages.options, by_cost=False), "proposal": rule_for(stages.options)}
+    label = "proposal" if rule_of(stages.partitioned) == rules["proposal"] else "all TensorRT"
+    drafts = {label: draft}
+    del rules[label]
+    if times and rival and not draft.bundle.outline.specializes:
+        ((label, rule),) = rules.items()
+        parts = stages.prepared, stages.options, stages.profiles
+        if _shape_of(partition(*parts, rule)[1]) != _shape_of(analyze(stages.partitioned)):
+            drafts[label] = Draft.compiled(compile_program(*parts, draft.bundle.gpu, rule), draft.bundle.gpu)
+    return trial.settle(drafts, device, example, checks=checks, times=times)
+
+
+def _shape_of(placement: Placement) -> list[tuple[str, dict[str, int]]]:
+    return [(each.name, each.op_counts) for each in placement.segments if each.runs_on == "tensorrt"]
+
+
+def _instance(entrant: Entrant, device: str, *, cache: bool) -> Compiled:
+    stages = entrant.draft.stages
+    return instantiate(
+        entrant.draft.bundle, lambda: stages, device, cache=cache, loaded=entrant.loaded, whole=entrant.whole
+    )
 
 
 def specialized(general: Compiled, call: Call) -> Compiled:
@@ -77,7 +148,9 @@ def refitted(old: Compiled, weights: Mapping[str, Array], measure: Measure | Non
     draft = refitted_draft(
         old.warmed_bundle(), old.stages(), weights, gpu_name(old.device), measure, anew=anew
     )
-    return dataclasses.replace(complete(draft, old.device, cache=old.cache), measure=measure)
+    checks = trial.is_checked(draft.bundle.options, old.device)
+    winner = trial.settle({"": draft}, old.device, None, checks=checks, times=False)
+    return dataclasses.replace(_instance(winner, old.device, cache=old.cache), measure=measure)
 
 
 def measure_on(bundle: Bundle, calibration: object) -> Measure:

@@ -8,6 +8,7 @@ from typing import Any
 
 from stablehlo_trt.activation_ranges import Ranges, measured_names
 from stablehlo_trt.api.building import compile_instance
+from stablehlo_trt.api.example import example_for
 from stablehlo_trt.api.executable import Executable
 from stablehlo_trt.diagnostics import error_at
 from stablehlo_trt.options import Options
@@ -33,16 +34,18 @@ def compile(
     The other options are `precision`, `fallback`, `max_batch`, `min_segment_size`, `xla_ops`,
     `xla_locations`, `assume_finite`, `f16_accumulation`, `optimization_level`, `workspace_limit`,
     `refittable`, `passes`, `f32_ops`, `f32_locations`, `calibration`, `calibration_method`,
-    `calibration_percentile`, `ranges`, `tensorrt`, `disabled_workarounds` and `build_timeout`.
+    `calibration_percentile`, `ranges`, `tensorrt`, `disabled_workarounds`, `build_timeout`, `placement`,
+    `check` and `example`.
     """
     prepared, chosen, profiles = front_end(source, shapes, options)
+    example = example_for(source, signature_of(prepared, tuple(profiles)), options)
     batches, measure = options.get("calibration"), None
     if chosen.refittable and batches is not None:
         signature = signature_of(prepared)
         batches = kept_batches(signature, batches)
         measure = functools.partial(measure_ranges, signature=signature, batches=batches, options=chosen)
     checked = checked_options(prepared, chosen, profiles, device, batches)
-    compiled = compile_instance(prepared, checked, profiles, device, cache)
+    compiled = compile_instance(prepared, checked, profiles, device, cache, example)
     return Executable(compiled.with_calibration(measured_names(checked.ranges or {}, chosen.ranges), measure))
 
 

@@ -16,13 +16,15 @@ from stablehlo_trt.bundle.container import opened
 from stablehlo_trt.bundle.engine import Engine
 from stablehlo_trt.bundle.profiles import Profile
 from stablehlo_trt.bundle.signature import TensorSpec
+from stablehlo_trt.errors import InputError
 from stablehlo_trt.options import Options
-from stablehlo_trt.runtime.calls import Call
+from stablehlo_trt.runtime.calls import Call, describe_call
 from stablehlo_trt.runtime.devices import choose_device
 from stablehlo_trt.runtime.dispatch import Dispatcher
 from stablehlo_trt.runtime.recent import Recent
 
 if TYPE_CHECKING:
+    from stablehlo_trt.api.tracing import Callee
     from stablehlo_trt.pipeline import Compilation
     from stablehlo_trt.program import Program
     from stablehlo_trt.report import Report
@@ -42,9 +44,34 @@ class Executable(Dispatcher[Compiled]):
         with self._lock:
             super()._adopt(instance)
             self._specializations = _Specializations(instance)
+            self._callees: Recent[Callee] = Recent(KEPT_SPECIALIZATIONS)
 
     def _specializer(self, call: Call) -> Callable[[], Executable]:
         return self._specializations.finder(call)
+
+    def _traced(self, arrays: Sequence[Any], out: object, stream: object) -> tuple[Any, ...]:
+        from stablehlo_trt.api.tracing import traced_arguments
+
+        if out is not None or stream is not None:
+            raise InputError("out= and stream= need concrete arrays, but JAX is tracing the arguments")
+        if self._deciding:
+            argument = self.signature.argument(self._deciding[0])
+            raise InputError(f"{argument} decides sizes, so JAX cannot trace a call of this executable")
+        arguments, stand_ins = traced_arguments(self.signature, arrays)
+        return tuple(self._callee(describe_call(self.signature, stand_ins, ())).bind(*arguments))
+
+    def _callee(self, call: Call) -> Callee:
+        import jax
+
+        from stablehlo_trt.api.tracing import InstanceCallee
+
+        def make() -> Callee:
+            with jax.core.eval_context():
+                is_general = self._choose_profile(call) is not None
+                owner = self if is_general else self._specializer(call)()
+                return InstanceCallee(owner._instance, call.shapes)
+
+        return self._callees.get((call.shapes, jax.dtypes.canonicalize_dtype(float)), make)
 
     @property
     def engines(self) -> list[Engine]:
@@ -88,6 +115,25 @@ class Executable(Dispatcher[Compiled]):
         measure = None if calibration is None else measure_on(self._instance.bundle, calibration)
         with self._lock:
             self._adopt(refitted(self._instance, checked, measure, anew=measure is not None))
+
+    def check(self, *arrays: Any) -> None:
+        """Checks the engines against XLA and times the placements, as compiling on this GPU would have.
+
+        Without `arrays` it runs on seeded ones. `report` then has the verdicts.
+        """
+        from stablehlo_trt.api.building import reassessed
+        from stablehlo_trt.api.example import checked_example
+
+        bundle = self._instance.bundle
+        if self.device == "cpu":
+            raise InputError("check: engines run only on a GPU, but this executable runs on the CPU")
+        if not bundle.has_weights:
+            raise InputError("check: XLA needs the weights, but the artifact was saved with weights=False")
+        if bundle.outline.specializes:
+            raise InputError("check: a dynamic program without ranges has no engines until it is called")
+        example = checked_example(self.signature, arrays) if arrays else None
+        with self._lock:
+            self._adopt(reassessed(self._instance, example))
 
     def save(self, path: str | os.PathLike[str], *, weights: bool = True) -> None:
         """Writes a `.strt` file. Without `weights` it is half the size, but its engines cannot be rebuilt."""

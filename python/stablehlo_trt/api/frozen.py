@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import hashlib
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from jax._src.lax.lax import _convert_element_type
 
 from stablehlo_trt.activation_ranges import is_tied
 from stablehlo_trt.api import compiler
+from stablehlo_trt.api.tracing import compiling
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.frontend.jax_programs import read_lowered
@@ -22,6 +24,7 @@ from stablehlo_trt.frontend.leaves import as_argument, is_key, leaf_names, weigh
 from stablehlo_trt.frontend.signature import name_arguments
 from stablehlo_trt.frontend.statics import Form, Statics, check_form
 from stablehlo_trt.frontend.weights import freeze_arguments
+from stablehlo_trt.options import CALIBRATED
 from stablehlo_trt.precision.calibration import checked_batches, snapshot
 from stablehlo_trt.program import Program
 
@@ -71,6 +74,14 @@ class Frozen:
     def calibrates(self) -> bool:
         return self._calibration is not None
 
+    @property
+    def device(self) -> str:
+        return str(self._options["device"])
+
+    @property
+    def has_ranges(self) -> bool:
+        return self._options.get("precision") in CALIBRATED
+
     def options(self, form: Form) -> dict[str, Any]:
         """The keywords of `compile`."""
         return self._options | {"ranges": self.ranges(form)} if self.calibrates else self._options
@@ -92,7 +103,7 @@ class Frozen:
         def traced(weight_values: list[Any], leaves: list[Any]) -> Any:
             given = dict(zip(weights, weight_values, strict=True))
             model = [given.get(index, leaf) for index, leaf in enumerate(self._leaves)]
-            results = self._call(model, *form.arguments(leaves))
+            results = form.apply(functools.partial(self._call, model), leaves)
             for index, result in enumerate(jax.tree.leaves(results)):
                 if is_key(result):
                     key_results[index] = jax.random.key_impl(result)
@@ -103,8 +114,9 @@ class Frozen:
             for i, x in weights.items()
         ]
         specs = [jax.ShapeDtypeStruct(shape, dtype, weak_type=weak) for shape, dtype, weak in form.avals]
-        staged = jax.jit(traced, keep_unused=True).trace(weight_specs, specs)
-        lowered = _lower(staged, self._options["device"])
+        with compiling():
+            staged = jax.jit(traced, keep_unused=True).trace(weight_specs, specs)
+            lowered = _lower(staged, self._options["device"])
         program = read_lowered(lowered)
         origins = self._replace_constants(program) if self._options.get("refittable") else {}
         freeze_arguments(program, dict(enumerate(zip(self._names.values(), weights.values(), strict=True))))

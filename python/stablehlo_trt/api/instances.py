@@ -1,25 +1,25 @@
-"""Puts a bundle on a device: XLA takes the place of each engine that cannot be built or loaded."""
+"""Puts a bundle on a device: XLA takes the place of each engine that cannot be loaded."""
 
 from __future__ import annotations
 
 import dataclasses
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import functools
+import logging
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from stablehlo_trt import workarounds
-from stablehlo_trt.bundle.engine import BuiltEngine
 from stablehlo_trt.bundle.model import Bundle
-from stablehlo_trt.bundle.placement import Placement
-from stablehlo_trt.errors import CompileError
-from stablehlo_trt.runtime.devices import FallbackWarning
+from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.runtime.instance import Instance, Segment
+from stablehlo_trt.runtime.loading import load_engine
 
 if TYPE_CHECKING:
+    from stablehlo_trt.build.guests import EngineGuests
     from stablehlo_trt.build.refit import Measure
     from stablehlo_trt.build.stages import Stages
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,6 +27,7 @@ class Compiled(Instance):
     """An instance, with what it takes to compile it again for other shapes or weights."""
 
     stages: Callable[[], Stages]
+    guests: Callable[[], EngineGuests]
     cache: bool
     """Whether specializations go through the cache."""
     measure: Measure | None = None
@@ -37,61 +38,82 @@ class Compiled(Instance):
 
 
 def instantiate(
-    bundle: Bundle, stages: Callable[[], Stages], device: str, *, unbuilt: Sequence[str] = (), cache: bool
+    bundle: Bundle,
+    stages: Callable[[], Stages],
+    device: str,
+    *,
+    cache: bool,
+    loaded: Mapping[str, Any] | None = None,
+    whole: Segment | None = None,
 ) -> Compiled:
-    """Builds the `unbuilt` engines too. A bundle that is all engines does not call `stages`."""
-    loaded: dict[str, Any] = {}
-    segments: dict[str, Segment] = {}
+    """`loaded` and `whole` are what timing has made. A bundle that is all engines does not call `stages`."""
+    on_xla = [step.name for step in bundle.schedule.steps if step.name not in bundle.engines]
+    engines, failures = dict(loaded or {}), {}
+    for name, built in bundle.engines.items():
+        try:
+            if name not in engines:
+                engines[name] = None if device == "cpu" else load_engine(built, bundle.options, device)
+        except CompileError as error:
+            failures[name] = error
+    if failures:
+        return instantiate(_without(bundle, stages(), failures), stages, device, cache=cache, loaded=engines)
+
+    guests = functools.cache(functools.partial(_guests, stages, device, engines))
+    hosted = functools.cache(lambda: whole or _hosted(stages(), guests()))
+    segments = {}
     if bundle.outline.specializes:
         stages().check_custom_calls(device)
-        return Compiled(bundle=bundle, device=device, loaded={}, segments={}, stages=stages, cache=cache)
-
-    # First, so that an unknown custom call is reported before a long build.
-    for step in bundle.schedule.steps:
-        if step.name not in bundle.engines and step.name not in unbuilt:
-            segments[step.name] = stages().xla_segment(step, device)
-    outcomes: Mapping[str, BuiltEngine | CompileError] = bundle.engines
-    if unbuilt:
-        from stablehlo_trt.build.engines import build_engines
-
-        outcomes = {**outcomes, **build_engines(stages(), unbuilt, device)}
-
-    engines, placement = {}, bundle.placement
-    for step in (step for step in bundle.schedule.steps if step.name in outcomes):
-        try:
-            if isinstance(outcome := outcomes[step.name], CompileError):
-                raise outcome
-            if device != "cpu":
-                loaded[step.name] = _load(outcome, bundle, device)
-            engines[step.name] = outcome
-        except CompileError as error:
-            if not bundle.options.fallback:
-                raise
-            try:
-                segments[step.name] = stages().xla_segment(step, device)
-            except CompileError as second:
-                raise CompileError(f"{error}\nXLA cannot take its place: {second}") from None
-            placement = _moved_to_xla(placement, step.name, error)
-    bundle = dataclasses.replace(bundle, engines=engines, placement=placement)
+    elif on_xla:
+        segments = {name: guests().segment(name) for name in on_xla}
+        if hosted() is None:
+            for name, segment in segments.items():
+                stages().warm_up(name, segment)
+            away = [name for name, each in segments.items() if each.on_gpu != (device != "cpu")]
+            if failures := stranded(stages(), away, engines):
+                kept = {name: each for name, each in engines.items() if name not in failures}
+                return instantiate(
+                    _without(bundle, stages(), failures), stages, device, cache=cache, loaded=kept
+                )
     return Compiled(
-        bundle=bundle, device=device, loaded=loaded, segments=segments, stages=stages, cache=cache
+        bundle=bundle,
+        device=device,
+        loaded={} if device == "cpu" else engines,
+        segments=segments,
+        hosted=hosted,
+        guests=guests,
+        stages=stages,
+        cache=cache,
     )
 
 
-def _load(built: BuiltEngine, bundle: Bundle, device: str) -> Any:
-    from stablehlo_trt.runtime.cuda.engine import LoadedEngine
+def stranded(stages: Stages, on_cpu: Iterable[str], engines: Container[str]) -> dict[str, CompileError]:
+    """The engines in the loops and branches of segments that do not run on their GPU."""
+    error = CompileError("XLA runs the loop or branch that holds it on the CPU")
+    return {name: error for each in on_cpu for name in stages.inner_engines.get(each, ()) if name in engines}
 
-    limits = "shape-memory" in workarounds.needed_by(bundle.options.target())
-    # On the main thread, Ctrl-C would be raised in TensorRT's call of its logger, which swallows it.
-    thread = ThreadPoolExecutor(1)
+
+def _without(bundle: Bundle, stages: Stages, failures: Mapping[str, CompileError]) -> Bundle:
+    from stablehlo_trt.build.drafts import Draft
+
+    return Draft(bundle, stages, ()).with_outcomes(failures).announced().bundle
+
+
+def _guests(stages: Callable[[], Stages], device: str, loaded: Mapping[str, Any]) -> EngineGuests:
+    from stablehlo_trt.build.guests import EngineGuests
+
+    return EngineGuests(stages(), device, loaded)
+
+
+def _hosted(stages: Stages, guests: EngineGuests) -> Segment | None:
+    from stablehlo_trt.xla import jax_device
+
+    if guests.device == "cpu" or jax_device(guests.device) is None:
+        return None
+    whole = guests.segment("main")
     try:
-        return thread.submit(LoadedEngine, built, device, limits_shapes=limits).result()
-    finally:
-        thread.shutdown(wait=False)
-
-
-def _moved_to_xla(placement: Placement, name: str, error: CompileError) -> Placement:
-    from stablehlo_trt.report import Report
-
-    warnings.warn(f"@{name} runs on XLA instead of TensorRT: {error}", FallbackWarning, stacklevel=2)
-    return Report.of(placement).with_fallback(name, str(error)).placement
+        whole.compiled(*stages.usual_call("main"))
+    except (CompileError, InputError) as error:
+        # As with a custom call that only the CPU has. Any other cause comes up again in its own segment.
+        logger.info("the program runs segment by segment: %s", error)
+        return None
+    return whole

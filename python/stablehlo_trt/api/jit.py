@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import functools
+import numbers
 import threading
 import types
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
 import jax
+import numpy as np
 
 from stablehlo_trt.activation_ranges import measured_names
 from stablehlo_trt.api import compiler
 from stablehlo_trt.api.building import refitted
 from stablehlo_trt.api.executable import Executable, instance_of
-from stablehlo_trt.api.frozen import Frozen, Origin
+from stablehlo_trt.api.frozen import Frozen, Origin, Trace
+from stablehlo_trt.api.instances import Compiled
+from stablehlo_trt.api.traced_function import TracedFunction
+from stablehlo_trt.api.tracing import is_compiling
+from stablehlo_trt.bundle.signature import Signature
 from stablehlo_trt.elements import Array
-from stablehlo_trt.errors import CompileError
+from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.frontend.leaves import as_argument
-from stablehlo_trt.frontend.statics import Form, Statics, check_form
+from stablehlo_trt.frontend.statics import Form, Statics, check_form, places_of
 from stablehlo_trt.options import Options
 from stablehlo_trt.program import Program
 
@@ -32,7 +38,7 @@ def jit(function: Function, /, **options: Any) -> Jitted: ...
 @overload
 def jit(function: None = None, /, **options: Any) -> Callable[[Function], Jitted]: ...
 def jit(function: Function | None = None, /, **options: Any) -> Jitted | Callable[[Function], Jitted]:
-    """Like `jax.jit`, as a function or a decorator, with `static_argnums` and `static_argnames`.
+    """Like `jax.jit`, as a function or a decorator, with its arguments for what is static or donated.
 
     `params=tree` is passed as the function's first argument and frozen into the engine, and so are the
     arrays of a function that is itself a pytree, such as an Equinox or NNX model. Both are taken as they
@@ -47,6 +53,7 @@ class _Compiled:
     results: Any
     key_results: dict[int, Any]
     """The dtype of each result that is a random key, and so leaves the executable as integers."""
+    donated: tuple[int, ...]
 
 
 class Jitted:
@@ -59,6 +66,8 @@ class Jitted:
         params: Any = None,
         static_argnums: int | Iterable[int] = (),
         static_argnames: str | Iterable[str] = (),
+        donate_argnums: int | Iterable[int] = (),
+        donate_argnames: str | Iterable[str] = (),
         device: str = "auto",
         cache: bool = True,
         **options: Any,
@@ -69,6 +78,11 @@ class Jitted:
         functools.update_wrapper(self, function, updated=())
         leading = () if params is None else (params,)
         self._statics = Statics(functools.partial(function, *leading), static_argnums, static_argnames)
+        self._donated = places_of(
+            functools.partial(function, *leading), donate_argnums, donate_argnames, "donated"
+        )
+        if both := self._donated & self._statics.places:
+            raise CompileError(f"jit: the argument {min(both, key=str)!r} cannot be both static and donated")
         options = {"device": device, "cache": cache, **options, "ranges": given}
         self._family = _Family(Frozen((function, *leading), self._statics, options), given)
         self._compiled: dict[Form, _Compiled] = {}
@@ -76,10 +90,18 @@ class Jitted:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         form, leaves = self._statics.form(args, kwargs)
         if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
-            # Inside a JAX transformation there are no arrays to give an engine.
-            return self._family.frozen.apply(args, kwargs)
+            traced = self._traced(form)
+            return (
+                traced.tree.unflatten(traced.bind(*leaves))
+                if traced
+                else self._family.frozen.apply(args, kwargs)
+            )
         compiled = self._find(form, leaves)
-        results = list(compiled.executable(*map(as_argument, leaves)))
+        # JAX leaves a donated NumPy array as it is.
+        donated = tuple(
+            i for i in compiled.donated if not isinstance(leaves[i], np.ndarray | np.generic | numbers.Number)
+        )
+        results = list(compiled.executable(*map(as_argument, leaves), donate=donated))
         for index, implementation in compiled.key_results.items():
             results[index] = jax.random.wrap_key_data(results[index], impl=implementation)
         return compiled.results.unflatten(results)
@@ -91,6 +113,29 @@ class Jitted:
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
+    def _traced(self, form: Form) -> TracedFunction | None:
+        """None if JAX is to trace the function itself."""
+        is_plain = all(each and all(isinstance(size, int) for size in each[0]) for each in form.avals)
+        if not is_plain or is_compiling.get() or not jax.sharding.get_abstract_mesh().empty:
+            return None
+        family = self._family
+        try:
+            found = family.traced.get(form) or TracedFunction(
+                family.frozen, form, self._instance_for(family.frozen)
+            )
+        except TypeError:
+            # A static argument is not hashable, a number is used as one, or a result is no array.
+            return None
+        return family.traced.setdefault(form, found) if found.is_closed else None
+
+    def _instance_for(self, frozen: Frozen) -> Callable[[Form], Compiled]:
+        def build(form: Form) -> Compiled:
+            if self._family.frozen is not frozen:
+                raise InputError("its weights have been refitted since JAX traced it")
+            return instance_of(self._find(form, []).executable)
+
+        return build
+
     def _find(self, form: Form, leaves: list[Any]) -> _Compiled:
         try:
             return self._compiled[form]
@@ -99,8 +144,20 @@ class Jitted:
         check_form(form, leaves)
         with self._family.lock:
             if form not in self._compiled:
-                self._compiled[form] = self._family.compile(form)
+                executable, trace = self._family.compile(form, leaves)
+                donated = _with_heirs(executable.signature, form.leaves_in(self._donated))
+                self._compiled[form] = _Compiled(executable, trace.results, trace.key_results, donated)
             return self._compiled[form]
+
+
+def _with_heirs(signature: Signature, positions: Iterable[int]) -> tuple[int, ...]:
+    """Those of the donated arguments for which a result of the same type is left."""
+    free, usable = [str(each) for each in signature.outputs], []
+    for index in positions:
+        if str(signature.inputs[index]) in free:
+            free.remove(str(signature.inputs[index]))
+            usable.append(index)
+    return tuple(usable)
 
 
 class _Family:
@@ -109,10 +166,16 @@ class _Family:
     def __init__(self, frozen: Frozen, given_ranges: Mapping[str, float] | None) -> None:
         self.frozen, self.lock = frozen, threading.RLock()
         self._given_ranges = given_ranges
+        self.traced: dict[Form, TracedFunction] = {}
         self._members = weakref.WeakKeyDictionary[Executable, tuple[Form, dict[str, Origin]]]()
 
-    def compile(self, form: Form) -> _Compiled:
+    def compile(self, form: Form, leaves: Sequence[Any]) -> tuple[Executable, Trace]:
         options, trace = self.frozen.options(form), self.frozen.trace(form)
+        has_data = leaves and not any(
+            isinstance(each, jax.ShapeDtypeStruct | jax.core.Tracer) for each in leaves
+        )
+        example = tuple(map(as_argument, leaves)) if has_data else None
+        options = {"example": example, **options}
         executable = compiler.compile(trace.program, **options)
         if self.frozen.calibrates:
             measured = measured_names(options["ranges"] or (), self._given_ranges)
@@ -124,7 +187,7 @@ class _Family:
             form,
             {name: origins[name] for name in executable.weights if name in origins},
         )
-        return _Compiled(executable, trace.results, trace.key_results)
+        return executable, trace
 
     def _refit(self, executable: Executable, weights: Mapping[str, Array], calibration: object) -> None:
         """Changes all the executables, or none."""
@@ -143,7 +206,7 @@ class _Family:
                 instances[member] = refitted(instance_of(member), own, measure, anew=calibration is not None)
             for member, instance in instances.items():
                 member._adopt(instance)
-            self.frozen = frozen
+            self.frozen, self.traced = frozen, {}
 
 
 def _measure(frozen: Frozen, form: Form, marked: Program) -> dict[str, float]:

@@ -14,7 +14,6 @@ from stablehlo_trt.bundle.model import StoredProgram
 from stablehlo_trt.errors import ArtifactError
 from stablehlo_trt.portable import to_portable
 from stablehlo_trt.program import Program, weight_constants
-from stablehlo_trt.shapes.refinement import extract
 
 
 def save(compiled: Compiled, path: str | os.PathLike[str], *, weights: bool) -> None:
@@ -23,8 +22,8 @@ def save(compiled: Compiled, path: str | os.PathLike[str], *, weights: bool) -> 
         raise ArtifactError("weights=False needs engines, and a dynamic program without ranges has none yet")
     kept = None
     if not weights:
-        segments = [extract(stages.partitioned, name).module for name in compiled.segments]
-        kept = {name for segment in segments for _, name in weight_constants(segment)}
+        on_xla = [each for name, each in stages.partitioned.functions.items() if name not in bundle.engines]
+        kept = {name for function in on_xla for _, name in weight_constants(function)}
     bundle = dataclasses.replace(
         bundle,
         prepared=_portable(stages.prepared, kept),

@@ -34,12 +34,16 @@ class Entry:
         profiles: Sequence[Profile],
         gpu: str | None,
         compilation: Compilation | None,
+        hosts: bool = True,
     ) -> None:
-        """With the user's own passes it needs the `compilation`: their names do not say what they do."""
+        """With the user's own passes it needs the `compilation`: their names do not say what they do.
+
+        `hosts` says whether XLA runs on the engines' device.
+        """
         self._prepared, self._options, self._profiles, self._gpu = prepared, options, profiles, gpu
         self._store = Store()
         self._keyed = compilation.partitioned if compilation else prepared
-        self._key = _key(self._keyed, options, profiles, gpu)
+        self._key = _key(self._keyed, options, profiles, gpu, hosts)
 
     def get(self) -> Draft | None:
         if not (found := self._store.get(self._key)):
@@ -55,12 +59,15 @@ class Entry:
         self._store.put(self._key, writer, {"segments": segments, **add_results(writer, bundle)})
 
 
-def _key(program: Program, options: Options, profiles: Sequence[Profile], gpu: str | None) -> str:
+def _key(
+    program: Program, options: Options, profiles: Sequence[Profile], gpu: str | None, hosts: bool
+) -> str:
     weights = sorted(program.weights.items())
     description = [
         _installation(),
         jaxlib.__version__,
         VERSION,
+        hosts,
         dataclasses.asdict(options.target(gpu)),
         options.to_json(),
         profiles_to_json(profiles),

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from stablehlo_trt.build import reserve
 from stablehlo_trt.build.worker import Worker, WorkerLost
+from stablehlo_trt.runtime.cuda.driver import CudaError
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -51,6 +52,10 @@ class Crew:
         worker = self._hire(size)
         try:
             return worker.run(function, arguments, self._timeout)
+        except CudaError:
+            # A fault spoils the process's CUDA context for good.
+            worker.kill()
+            raise
         finally:
             with self._changed:
                 del self._busy[worker]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import sys
 from collections.abc import Sequence
 
 from jaxlib.mlir.dialects import func
@@ -19,24 +17,27 @@ from stablehlo_trt.tensorrt_library import VERSION
 from stablehlo_trt.translate.progress import BuildProgress
 
 
-def build_engines(stages: Stages, names: Sequence[str], device: str) -> dict[str, BuiltEngine | CompileError]:
-    """Each engine, or why there is none. Without the option `fallback`, the first failure is raised."""
-    builder = _Builder(stages, Crew(device, stages.options.build_timeout))
-    return dict(zip(names, builder.build_all(names), strict=True))
+def build_engines(
+    jobs: Sequence[tuple[Stages, Sequence[str]]], device: str
+) -> list[dict[str, BuiltEngine | CompileError]]:
+    """For some functions of each program, the engine or why there is none.
+
+    Without the option `fallback`, the first failure is raised.
+    """
+    crew, display = Crew(device, jobs[0][0].options.build_timeout), BuildProgress("Building engines")
+    builders = [(_Builder(stages, crew, display) if names else None, names) for stages, names in jobs]
+    tasks = [(builder, name) for builder, names in builders if builder for name in names]
+    with display:
+        outcomes = iter(crew.map(lambda task: task[0].attempt(task[1]), tasks))
+    return [{name: next(outcomes) for name in names} for _, names in jobs]
 
 
 class _Builder:
-    def __init__(self, stages: Stages, crew: Crew) -> None:
-        self._options, self._crew = stages.options, crew
+    def __init__(self, stages: Stages, crew: Crew, display: BuildProgress) -> None:
+        self._options, self._crew, self._display = stages.options, crew, display
         self._lowered, self._profiles = stages.lowered, stages.segment_profiles
-        self._display = BuildProgress("Building engines")
 
-    def build_all(self, names: Sequence[str]) -> list[BuiltEngine | CompileError]:
-        is_shown = sys.stderr is not None and sys.stderr.isatty()
-        with self._display if is_shown else contextlib.nullcontext():
-            return self._crew.map(self._attempt, names)
-
-    def _attempt(self, name: str) -> BuiltEngine | CompileError:
+    def attempt(self, name: str) -> BuiltEngine | CompileError:
         self._display.phase_start(f"@{name}", None, None)
         try:
             return self._build(name)
@@ -61,7 +62,7 @@ class _Builder:
         return BuiltEngine(self._translate(name, self._lowered.function(name), 0))
 
     def _translate(self, name: str, function: func.FuncOp, weight_inputs: int) -> Engine:
-        profiles = [[*profile, *[None] * weight_inputs] for profile in self._profiles[name]]
+        profiles = [[*profile, *[None] * weight_inputs] for profile in self._profiles.get(name, ())]
         return translate.build_engine(
             function,
             self._lowered.weights,

@@ -19,8 +19,10 @@ def with_own_passes(stages: Stages) -> Options:
     except CompileError as error:
         raise InputError(f"{need}: {error}") from None
     if runs_python(options):
-        again = as_saved(pipeline.partition(stages.prepared, options, stages.profiles)[0])
         stored = stages.partitioned
+        again = as_saved(
+            pipeline.partition(stages.prepared, options, stages.profiles, pipeline.rule_of(stored))[0]
+        )
         if kinds_of_ops(again) != kinds_of_ops(as_saved(stored)) or changed_weights(stored, again):
             raise InputError(f"{need}, but those that are registered under these names give another program")
     return options

@@ -40,7 +40,7 @@ def refitted_draft(
     options, prepared = with_own_passes(old), _with(old.prepared, weights)
     partitioned, placement = _with(old.partitioned, weights), bundle.placement
     if runs_python(options):
-        again, report = pipeline.partition(prepared, options, old.profiles)
+        again, report = pipeline.partition(prepared, options, old.profiles, pipeline.rule_of(old.partitioned))
         if spelling(as_saved(again).module) == spelling(as_saved(old.partitioned).module):
             partitioned = Program(old.partitioned.module, again.weights)
         else:

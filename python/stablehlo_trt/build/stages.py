@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Collection, Sequence
 
 from stablehlo_trt import reference
 from stablehlo_trt.bundle.model import Outline, StoredProgram
 from stablehlo_trt.bundle.profiles import POINTS, Profile, ValueRange, misfit
-from stablehlo_trt.bundle.schedule import Step
-from stablehlo_trt.bundle.signature import Array, Shape, Values, point_of
-from stablehlo_trt.elements import shape_of
+from stablehlo_trt.bundle.signature import Array, Shape, Signature, TensorSpec, Values, point_of
+from stablehlo_trt.elements import dtype_of, shape_of
 from stablehlo_trt.errors import CompileError, InputError
+from stablehlo_trt.hosting import buffers_of, engines_called_by
 from stablehlo_trt.options import Options
 from stablehlo_trt.outline import schedule_of, signature_of, updated_arguments
 from stablehlo_trt.pipeline import Compilation, compile_program
 from stablehlo_trt.portable import from_portable
 from stablehlo_trt.program import Program
+from stablehlo_trt.runtime.calls import Call, choose_profile
+from stablehlo_trt.runtime.guests import Buffer
 from stablehlo_trt.shapes.checks import ShapeChecks
 from stablehlo_trt.shapes.profiles import bounds_of
 from stablehlo_trt.shapes.propagation import Propagation
-from stablehlo_trt.shapes.refinement import is_dynamic, size_arguments
-from stablehlo_trt.xla import XlaSegment
+from stablehlo_trt.shapes.refinement import extract, is_dynamic, refine, size_arguments
+from stablehlo_trt.xla import Guests, XlaSegment
 
 
 class Stages:
@@ -72,23 +75,36 @@ class Stages:
     def outline(self) -> Outline:
         entry = self.prepared.entry
         specializes = not self.profiles and is_dynamic(entry)
-        declared = {
-            i for profile in self.profiles for i, each in enumerate(profile) if isinstance(each, ValueRange)
-        }
         return Outline(
             schedule=self.schedule,
             specializes=specializes,
-            deciding=tuple(sorted(declared) if self.profiles else size_arguments(entry)),
+            deciding=self.deciding,
             bounds=tuple(map(bounds_of, entry.type.inputs)),
             updates=updated_arguments(entry),
             rules=self._checks.rules() if self.profiles or specializes else None,
         )
 
+    @functools.cached_property
+    def deciding(self) -> tuple[int, ...]:
+        """The arguments whose values decide sizes."""
+        declared = {
+            i for profile in self.profiles for i, each in enumerate(profile) if isinstance(each, ValueRange)
+        }
+        return tuple(sorted(declared) if self.profiles else size_arguments(self.prepared.entry))
+
+    @functools.cached_property
+    def inner_engines(self) -> dict[str, list[str]]:
+        """For each step that partitioning has given to XLA, the engines in its loops and branches."""
+        functions = self.partitioned.functions
+        names = (step.name for step in self.schedule.steps if "trt.xla" in functions[step.name].attributes)
+        return {name: engines_called_by(self.partitioned, functions[name]) for name in names}
+
     @property
     def engine_names(self) -> list[str]:
-        """The steps that partitioning has given to TensorRT."""
-        functions = self.partitioned.functions
-        return [step.name for step in self.schedule.steps if "trt.xla" not in functions[step.name].attributes]
+        """The functions that partitioning has given to TensorRT, in the order of their calls."""
+        return [
+            name for step in self.schedule.steps for name in self.inner_engines.get(step.name, [step.name])
+        ]
 
     @functools.cached_property
     def _checks(self) -> ShapeChecks:
@@ -120,32 +136,73 @@ class Stages:
     def evaluate(self, name: str, operands: Sequence[Array]) -> list[Array]:
         return reference.evaluate(self.lowered.function(name), self.lowered.weights, operands)
 
-    def check_custom_calls(self, device: str) -> None:
-        """For a program that has no shapes to compile its XLA segments for yet."""
-        engines = self.engine_names
-        for step in self.schedule.steps:
-            if step.name not in engines:
-                self._new_segment(step, device).warm_up()
+    def calls_within(
+        self, entry: str, shapes: Sequence[Shape], values: Values
+    ) -> dict[str, tuple[Sequence[Shape], Values]]:
+        """The shapes, and the values that decide sizes, for each function in one call of `entry`."""
+        functions = self.partitioned.functions
+        calls: dict[str, tuple[Sequence[Shape], Values]] = {
+            name: (list(map(shape_of, functions[name].type.inputs)), {})
+            for name in itertools.chain(*self.inner_engines.values())
+        }
+        if entry == "main":
+            operands = self._propagation.operand_shapes(shapes, values)
+            calls |= {step.name: (operands[step.name], step.values(values)) for step in self.schedule.steps}
+        return calls | {entry: (shapes, values)}
 
-    def xla_segment(self, step: Step, device: str) -> XlaSegment:
-        """Compiled for the `opt` of the first profile."""
-        segment = self._new_segment(step, device)
-        shapes: list[Shape] = [shape_of(type) for type in self.partitioned.function(step.name).type.inputs]
+    def operand_buffers(self, name: str, shapes: Sequence[Shape]) -> list[Buffer]:
+        types = self.partitioned.function(name).type.inputs
+        return [Buffer(shape, dtype_of(type)) for shape, type in zip(shapes, types, strict=True)]
+
+    def buffers(
+        self, name: str, shapes: Sequence[Shape], values: Values
+    ) -> tuple[list[Buffer], list[Buffer]]:
+        """A function's operands and results in one call."""
+        results = self.partitioned.function(name).type.results
+        if not all(type.has_static_shape for type in results):
+            results = refine(extract(self.partitioned, name), shapes, values).entry.type.results
+        return self.operand_buffers(name, shapes), buffers_of(results)
+
+    def signature_at(self, name: str, shapes: Sequence[Shape], values: Values) -> Signature:
+        """A function's arguments, as if it took only those of one call."""
+        buffers = enumerate(self.operand_buffers(name, shapes))
+        inputs = tuple(TensorSpec(f"arg{index}", dtype, shape) for index, (shape, dtype) in buffers)
+        profile = [ValueRange(values[i], max=values[i]) if i in values else None for i in range(len(shapes))]
+        return Signature(inputs, (), (profile,))
+
+    def profile_for(self, name: str, shapes: Sequence[Shape], values: Values) -> int:
+        """Which of an engine's profiles serves a call."""
+        if len(profiles := self.segment_profiles.get(name, ())) < 2:
+            return 0
+        signature = dataclasses.replace(self.signature_at(name, shapes, values), profiles=tuple(profiles))
+        return choose_profile(signature, Call((), tuple(shapes), values))
+
+    def check_custom_calls(self, device: str) -> None:
+        """Fails if XLA does not know one."""
+        for name in self.inner_engines:
+            self.new_segment(name, device).warm_up()
+
+    def usual_call(self, name: str) -> tuple[list[Shape], Values]:
+        """A function's shapes and deciding values at the `opt` of the first profile."""
+        shapes: list[Shape] = [shape_of(type) for type in self.partitioned.function(name).type.inputs]
         values = {}
-        for profile in self.segment_profiles[step.name][:1]:
+        for profile in (self.profiles if name == "main" else self.segment_profiles[name])[:1]:
             for index, each in enumerate(profile):
                 if isinstance(each, ValueRange):
                     values[index] = each.opt
                 elif each:
                     shapes[index] = each.opt
-        try:
-            segment.warm_up(shapes, values)
-        except InputError as error:
-            raise CompileError(f"XLA cannot compile @{step.name}: {error}") from None
-        return segment
+        return shapes, values
 
-    def _new_segment(self, step: Step, device: str) -> XlaSegment:
-        return XlaSegment(self.partitioned, step.name, device, highest=self.options.precision == "highest")
+    def warm_up(self, name: str, segment: XlaSegment) -> None:
+        try:
+            segment.warm_up(*self.usual_call(name))
+        except InputError as error:
+            raise CompileError(f"XLA cannot compile @{name}: {error}") from None
+
+    def new_segment(self, name: str, device: str, guests: Guests | None = None) -> XlaSegment:
+        highest, deciding = self.options.precision == "highest", self.deciding if name == "main" else None
+        return XlaSegment(self.partitioned, name, device, highest=highest, guests=guests, deciding=deciding)
 
 
 def _read(stored: StoredProgram) -> Program:

@@ -1,5 +1,6 @@
 """`stablehlo-trt export`."""
 
+import dataclasses
 import enum
 from pathlib import Path
 from typing import Annotated
@@ -29,6 +30,8 @@ def command(
     cache: Cache = True,
 ) -> None:
     """Write a program that is one engine for plain TensorRT, or for Triton Inference Server."""
+    if model.suffix.lower() != ".strt":
+        flags = dataclasses.replace(flags, placement=flags.placement or "tensorrt")
     executable = flags.executable(model, device, cache)
 
     # These load TensorRT, whose edition the flags choose.

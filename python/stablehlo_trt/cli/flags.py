@@ -57,6 +57,10 @@ class CompilerFlags:
         str | None, _flag("f16, bf16, int8, fp8 or int8_weights convert; highest makes f32 products exact.")
     ] = None
     fallback: Annotated[bool | None, _flag("Leave ops that TensorRT lacks to XLA (the default).")] = None
+    placement: Annotated[
+        str | None, _flag("fastest (the default) leaves to XLA what it runs faster; tensorrt does not.")
+    ] = None
+    check: Annotated[bool | None, _flag("Run each engine against XLA (the default with a GPU).")] = None
     min_segment_size: Annotated[int | None, _flag("Leave engines of fewer ops to XLA.")] = None
     xla_ops: Annotated[list[str] | None, _flag("Leave ops of this name to XLA.", "--xla-op")] = None
     xla_locations: Annotated[

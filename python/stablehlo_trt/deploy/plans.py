@@ -23,6 +23,10 @@ def export_plan(executable: Executable, path: str | os.PathLike[str]) -> None:
 def describe_plan(executable: Executable) -> tuple[Engine, dict[str, Any]]:
     """The only engine, and which of the program's arguments and results each of its bindings is."""
     instance = instance_of(executable)
+    if instance.segments and instance.bundle.options.chooses and instance.bundle.has_weights:
+        from stablehlo_trt.api.building import as_one_engine
+
+        instance = as_one_engine(instance) or instance
     bundle = instance.bundle
     if bundle.outline.specializes:
         raise ArtifactError("a dynamic program without ranges has no plan to export; compile it with shapes=")

@@ -8,31 +8,48 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.interpreters import mlir
 from jaxlib.mlir import ir
 
+from stablehlo_trt.context import operations
 from stablehlo_trt.elements import tensor_spelling
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.frontend.parsing import parse
 from stablehlo_trt.frontend.signature import rebind_arguments
 from stablehlo_trt.frontend.weights import extract_weights, freeze_arguments
 from stablehlo_trt.program import Program
+from stablehlo_trt.runtime.guests import Visit
 
 
 def read_lowered(lowered: jax.stages.Lowered) -> Program:
     # JAX has no public record of the arguments that it dropped, or of the constants that it added.
     lowering: Any = lowered._lowering
     details = lowering.compile_args
-    if details["host_callbacks"]:
+    visits = [each for each in details["host_callbacks"] if isinstance(each, Visit)]
+    if len(details["host_callbacks"]) > len(visits):
         raise CompileError(
             "the function calls back into Python (jax.debug.print, pure_callback or io_callback), "
             "which only JAX itself can run: remove the callback"
         )
-    program = extract_weights(lowered.compiler_ir("stablehlo"))
+    module = lowered.compiler_ir("stablehlo")
+    program = extract_weights(_without_guests(module, visits) if visits else module)
     hoisted = [np.asarray(value) for value in lowering.const_args]
     freeze_arguments(program, {index: (f"const{index}", value) for index, value in enumerate(hoisted)})
     kept = [index - len(hoisted) for index in details["kept_var_idx"] if index >= len(hoisted)]
     _restore_arguments(program, jax.tree.leaves(lowered.in_avals), kept)
     return program
+
+
+def _without_guests(lowered: ir.Module, visits: Sequence[Visit]) -> ir.Module:
+    """A copy in which the function's own calls of engines are their ops again."""
+    module = Program(lowered).copy().module
+    for visit in visits:
+        with module.context:
+            name = mlir.merge_mlir_modules(module, "plain", ir.Module.parse(visit.plain()))
+        for call in operations(module, "func.call"):
+            if call.attributes["callee"].value == visit.function:
+                call.attributes["callee"] = ir.FlatSymbolRefAttr.get(name, module.context)
+    return module
 
 
 def read_exported(exported: jax.export.Exported) -> Program:

@@ -26,12 +26,53 @@ class Form(NamedTuple):
     tree: Any
     avals: tuple[Any, ...]
     context: Hashable
+    mapped: tuple[tuple[int | None, ...], ...] = ()
+    """The axis of each leaf for each `vmap` that the call is under, from the innermost."""
 
     def arguments(self, leaves: Sequence[Any]) -> Arguments:
         args, kwargs = self.tree.unflatten(leaves)
         fixed = {place: value for place, _, value in self.fixed}
         named = {place: value for place, value in fixed.items() if isinstance(place, str)}
         return [fixed.get(index, value) for index, value in enumerate(args)], kwargs | named
+
+    def leaves_in(self, places: set[Place]) -> list[int]:
+        """The positions of the leaves of some arguments."""
+        args, kwargs = self.tree.unflatten(range(self.tree.num_leaves))
+        chosen = [each for i, each in enumerate(args) if {i, i - len(args)} & places]
+        return sorted(jax.tree.leaves([chosen, [kwargs[name] for name in kwargs if name in places]]))
+
+    def apply(self, function: Callable[..., Any], leaves: Sequence[Any]) -> Any:
+        """Calls a function that takes the positional arguments and the keywords."""
+
+        def flat(*leaves: Any) -> Any:
+            return function(*self.arguments(leaves))
+
+        for axes in self.mapped:
+            flat = jax.vmap(flat, in_axes=axes)
+        return flat(*leaves)
+
+
+def places_of(
+    function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str], role: str
+) -> set[Place]:
+    """Some parameters of a function, by position and by name."""
+    places: set[Place] = {numbers} if isinstance(numbers, int) else set(numbers)
+    places |= {names} if isinstance(names, str) else set(names)
+    parameters = list(inspect.signature(function).parameters.values()) if places else []
+    kinds = {parameter.kind for parameter in parameters}
+    positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    for each in places:
+        if isinstance(each, str):
+            known = inspect.Parameter.VAR_KEYWORD in kinds or any(each == p.name for p in parameters)
+        else:
+            known = inspect.Parameter.VAR_POSITIONAL in kinds or -len(positional) <= each < len(positional)
+        if not known:
+            spelled = ", ".join(parameter.name for parameter in parameters)
+            raise CompileError(f"jit: the {role} argument {each!r} is not one of the function's ({spelled})")
+    for index, name in enumerate(positional):
+        if {index, name} & places:
+            places |= {index, name}
+    return places
 
 
 class Statics:
@@ -40,27 +81,9 @@ class Statics:
     def __init__(
         self, function: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
     ) -> None:
-        static: set[Place] = {numbers} if isinstance(numbers, int) else set(numbers)
-        static |= {names} if isinstance(names, str) else set(names)
+        self.places = static = places_of(function, numbers, names, "static")
         parameters = list(inspect.signature(function).parameters.values()) if static else []
-        kinds = {parameter.kind for parameter in parameters}
         positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        for each in static:
-            if isinstance(each, str):
-                known = inspect.Parameter.VAR_KEYWORD in kinds or any(each == p.name for p in parameters)
-            else:
-                known = inspect.Parameter.VAR_POSITIONAL in kinds or -len(positional) <= each < len(
-                    positional
-                )
-            if not known:
-                spelled = ", ".join(parameter.name for parameter in parameters)
-                raise CompileError(
-                    f"jit: the static argument {each!r} is not one of the function's ({spelled})"
-                )
-        for index, name in enumerate(positional):
-            if {index, name} & static:
-                static |= {index, name}
-        self._static = static
         self._names: dict[Place, Place] = dict(enumerate(positional))
         self._defaults: dict[Place, Any] = {
             each.name: each.default
@@ -71,9 +94,9 @@ class Statics:
     def form(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Form, list[Any]]:
         """With the leaves of the arguments that are not static."""
         fixed: dict[Place, Any] = {}
-        if self._static:
-            fixed = {i: value for i, value in enumerate(args) if {i, i - len(args)} & self._static}
-            fixed |= {name: kwargs[name] for name in sorted(kwargs) if name in self._static}
+        if self.places:
+            fixed = {i: value for i, value in enumerate(args) if {i, i - len(args)} & self.places}
+            fixed |= {name: kwargs[name] for name in sorted(kwargs) if name in self.places}
             args = [None if index in fixed else value for index, value in enumerate(args)]
             kwargs = {name: value for name, value in kwargs.items() if name not in fixed}
         leaves, tree = jax.tree.flatten((tuple(args), kwargs))

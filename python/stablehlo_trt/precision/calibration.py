@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from rich.progress import track
 
 from stablehlo_trt import reference
 from stablehlo_trt.bundle.schedule import Step
-from stablehlo_trt.bundle.signature import Signature
+from stablehlo_trt.bundle.signature import Shape, Signature, Values
 from stablehlo_trt.context import operations
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError, InputError
+from stablehlo_trt.hosting import buffers_of
 from stablehlo_trt.locations import describe, name_scope
 from stablehlo_trt.options import Options
 from stablehlo_trt.outline import schedule_of
@@ -25,6 +27,7 @@ from stablehlo_trt.precision.histogram import Histogram
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.arrays import kind_of
 from stablehlo_trt.runtime.calls import as_arrays, describe_call
+from stablehlo_trt.runtime.guests import Guest, HostGuest
 from stablehlo_trt.xla import XlaSegment
 
 RANGE = "trt.range"
@@ -33,11 +36,14 @@ RANGE = "trt.range"
 class Interpreter:
     """Runs a partitioned program with its `trt` functions on the reference, and builds no engine."""
 
+    device = "cpu"
+
     def __init__(self, program: Program, observe: reference.Observer | None = None) -> None:
         self._program, self._observe = program, observe
         self._schedule = schedule_of(program)
+        self.names = [name for name, each in program.functions.items() if "trt.engine" in each.attributes]
         self._segments = {
-            name: XlaSegment(program, name, "cpu")
+            name: XlaSegment(program, name, "cpu", guests=self)
             for name, function in program.functions.items()
             if "trt.xla" in function.attributes
         }
@@ -48,8 +54,24 @@ class Interpreter:
     def _run_step(self, step: Step, operands: list[Array]) -> list[Array]:
         if step.name in self._segments:
             return [np.asarray(result) for result in self._segments[step.name](operands)]
-        function = self._program.function(step.name)
-        return reference.evaluate(function, self._program.weights, operands, self._observe)
+        return self._evaluate(step.name, operands)
+
+    def _evaluate(self, name: str, operands: list[Array]) -> list[Array]:
+        return reference.evaluate(
+            self._program.function(name), self._program.weights, operands, self._observe
+        )
+
+    def for_call(
+        self, entry: str, names: Collection[str], shapes: Sequence[Shape], values: Values
+    ) -> dict[str, Guest]:
+        """The engines in loops and branches, whose shapes are static."""
+        types = {name: self._program.function(name).type for name in names}
+        return {
+            name: HostGuest(
+                functools.partial(self._evaluate, name), buffers_of(type.inputs), buffers_of(type.results)
+            )
+            for name, type in types.items()
+        }
 
 
 def requests_in(program: Program) -> dict[str, ir.Operation]:
@@ -124,13 +146,18 @@ def host_arrays(signature: Signature, given: Sequence[Any]) -> list[Array]:
     return [kind.to_numpy(array) for kind, array in zip(kinds, arrays, strict=True)]
 
 
-def _arrays_of(signature: Signature, batch: object) -> list[Array]:
+def batch_arrays(signature: Signature, batch: object) -> list[Array]:
+    """A batch has an array for each argument: in a tuple, by name, or alone."""
     if isinstance(batch, Mapping):
         expected = [spec.name for spec in signature.inputs]
         if set(batch) != set(expected):
             raise InputError(f"expected the keys {expected}, got {list(batch)}")
         batch = [batch[name] for name in expected]
-    arrays = host_arrays(signature, batch if isinstance(batch, tuple | list) else [batch])
+    return host_arrays(signature, batch if isinstance(batch, tuple | list) else [batch])
+
+
+def _arrays_of(signature: Signature, batch: object) -> list[Array]:
+    arrays = batch_arrays(signature, batch)
     for index, array in enumerate(arrays):
         # Infinity may be a mask. If it reaches a product, that is reported there.
         if _non_finite(array) == "NaN":

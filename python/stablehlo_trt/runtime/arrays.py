@@ -30,6 +30,9 @@ class Kind:
         dtype: np.dtype[Any] = array.dtype
         return dtype
 
+    def is_plain(self, array: Any) -> bool:
+        return True
+
     def to_numpy(self, array: Any) -> Array:
         return np.asarray(array)
 
@@ -52,6 +55,12 @@ class Jax(Kind):
         self.jax = sys.modules["jax"]
         self.device = device
         self.ordinal = device.local_hardware_id if device.platform == "gpu" else None
+
+    def is_plain(self, array: Any) -> bool:
+        if self.ordinal is None:
+            return True
+        is_row_major = array.format.layout.major_to_minor == tuple(range(array.ndim))
+        return bool(is_row_major and array.sharding.memory_kind == self.device.default_memory().kind)
 
     def from_numpy(self, array: Array) -> Any:
         with self.jax.enable_x64():
@@ -123,6 +132,17 @@ def _is_instance(array: object, module: str, name: str) -> bool:
     return isinstance(array, getattr(sys.modules.get(module), name, ()))
 
 
+def is_traced(array: object) -> bool:
+    return _is_instance(array, "jax.core", "Tracer")
+
+
+def without_key_type(array: Any) -> Any:
+    """Programs take the integers of JAX's typed random keys. Anything else stays as it is."""
+    if not _is_instance(array, "jax", "Array") or isinstance(array.dtype, np.dtype):
+        return array
+    return sys.modules["jax"].random.key_data(array)
+
+
 def flat_values(array: Any) -> tuple[int, ...]:
     return tuple(np.asarray(array).reshape(-1).tolist())
 
@@ -132,14 +152,14 @@ def kind_of(array: Any) -> Kind | None:
     kind: Kind
     if isinstance(array, np.ndarray | np.generic):
         kind, fields = NUMPY, "shape dtype"
-    elif _is_instance(array, "jax.core", "Tracer"):
-        raise InputError("it is being traced by JAX, and an executable needs concrete arrays")
-    elif _is_instance(array, "jax", "Array"):
+    elif is_traced(array):
+        raise InputError("it is being traced by JAX, and this needs a concrete array")
+    elif _is_instance(array, "jax", "Array") and isinstance(array.dtype, np.dtype):
         if array.is_deleted():
             raise InputError("it has been deleted or donated")
         if len(array.devices()) != 1:
             raise InputError(f"it is spread over {len(array.devices())} devices, expected one")
-        kind, fields = _kind(Jax, *array.devices()), "aval sharding"
+        kind, fields = _kind(Jax, *array.devices()), "aval sharding _pjrt_layout"
     elif _is_instance(array, "torch", "Tensor"):
         if array.layout != sys.modules["torch"].strided or array.is_meta:
             raise InputError("it is a sparse or meta tensor, expected a dense one")

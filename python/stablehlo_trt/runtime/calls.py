@@ -11,7 +11,7 @@ import numpy as np
 from stablehlo_trt.bundle.profiles import misfit
 from stablehlo_trt.bundle.signature import Shape, Signature, TensorSpec, Values, spell
 from stablehlo_trt.errors import InputError
-from stablehlo_trt.runtime.arrays import NUMPY, Kind, kind_of
+from stablehlo_trt.runtime.arrays import NUMPY, Kind, kind_of, without_key_type
 
 _PYTHON_SCALARS = {bool: "b", int: "iufV", float: "fV", complex: "c"}
 
@@ -23,6 +23,9 @@ class Call:
     kinds: tuple[Kind, ...]
     shapes: tuple[Shape, ...]
     values: Values
+    is_plain: bool = True
+    """Whether each JAX array is row-major, in its device's own memory."""
+    donated: tuple[int, ...] = ()
 
     @property
     def result_kind(self) -> Kind:
@@ -31,12 +34,13 @@ class Call:
 
 
 def as_arrays(signature: Signature, arguments: Sequence[Any]) -> tuple[Any, ...]:
-    """Checks the count, and turns Python's numbers into arrays."""
+    """Checks the count, and turns Python's numbers and JAX's keys into arrays."""
     if len(arguments) != len(signature.inputs):
         raise InputError(f"expected {len(signature.inputs)} arguments, got {len(arguments)}: {signature}")
     arrays = []
     for index, (spec, argument) in enumerate(zip(signature.inputs, arguments, strict=True)):
         try:
+            argument = without_key_type(argument)
             arrays.append(argument if kind_of(argument) else _from_number(spec, argument))
         except InputError as error:
             raise InputError(f"{signature.argument(index)}: {error}") from None
@@ -63,7 +67,7 @@ def describe_call(signature: Signature, arrays: Sequence[Any], deciding: Sequenc
                 f"{signature.argument(index)}: expected {spec}, got {spell(dtype, shape)}: {problem}"
             )
     values = {i: tuple(kinds[i].to_numpy(arrays[i]).reshape(-1).tolist()) for i in deciding}
-    return Call(kinds, shapes, values)
+    return Call(kinds, shapes, values, all(kind.is_plain(x) for kind, x in zip(kinds, arrays, strict=True)))
 
 
 def _difference(spec: TensorSpec, dtype: np.dtype[Any], shape: Shape) -> str | None:

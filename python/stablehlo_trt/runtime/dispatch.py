@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 import operator
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -10,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from stablehlo_trt.bundle.signature import Signature
 from stablehlo_trt.errors import InputError
-from stablehlo_trt.runtime.arrays import NUMPY, fingerprints, kind_of
+from stablehlo_trt.runtime.arrays import NUMPY, fingerprints, is_traced, kind_of
 from stablehlo_trt.runtime.calls import Call, as_arrays, choose_profile, describe_call
 from stablehlo_trt.runtime.donation import Donations
 from stablehlo_trt.runtime.host import HostRunner
@@ -41,6 +42,10 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
     def _specializer(self, call: Call) -> Callable[[], Dispatcher[AnyInstance]]:
         """A function that finds, or else makes, the executable for exactly this call's shapes."""
 
+    @abc.abstractmethod
+    def _traced(self, arrays: Sequence[Any], out: object, stream: object) -> tuple[Any, ...]:
+        """Adds the call to the computation that JAX is tracing."""
+
     @property
     def signature(self) -> Signature:
         """The names, dtypes and shapes of `.inputs` and `.outputs`, and the `.profiles`."""
@@ -65,7 +70,9 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
         """
         try:
             route = self._routes[self._key(arrays)]
-        except KeyError:
+        except (KeyError, RuntimeError):
+            if any(map(is_traced, arrays)):
+                return self._traced(arrays, out, stream)
             arrays = as_arrays(self.signature, arrays)
             route = self._route(arrays)
         if stream is not None:
@@ -75,7 +82,8 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
             raise InputError(f"out: expected a tuple with an array or None for each of the {count} results")
         try:
             if donate != ():
-                return self._donations.run(route, arrays, out, stream, donate)
+                positions = self._donations.checked(donate)
+                return self._donations.run(self._route(arrays, positions), arrays, out, stream, positions)
             return route(arrays, out, stream)
         except RuntimeError:
             # Whether JAX has deleted an array is too slow to ask at every call.
@@ -104,11 +112,12 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
             return key
         return key, *((kind_of(arrays[i]) or NUMPY).to_numpy(arrays[i]).tobytes() for i in self._deciding)
 
-    def _route(self, arrays: Sequence[Any]) -> Route:
-        key = self._key(arrays)
+    def _route(self, arrays: Sequence[Any], donated: tuple[int, ...] = ()) -> Route:
+        key = (self._key(arrays), "donated", donated) if donated else self._key(arrays)
         with self._lock:
             if key not in self._routes:
-                route = self._new_route(describe_call(self.signature, arrays, self._deciding))
+                call = describe_call(self.signature, arrays, self._deciding)
+                route = self._new_route(dataclasses.replace(call, donated=donated))
                 if len(self._routes) >= _KEPT_ROUTES:
                     del self._routes[next(iter(self._routes))]
                 self._routes[key] = route

@@ -15,14 +15,22 @@ class Donations:
         self._bundle = bundle
         self._heirs: dict[tuple[int, ...], list[int]] = {}
 
-    def run(
-        self, route: Route, arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None, donate: Any
-    ) -> tuple[Any, ...]:
+    def checked(self, donate: Any) -> tuple[int, ...]:
         if not isinstance(donate, list | tuple | range) or not all(type(index) is int for index in donate):
             raise InputError(f"donate: expected a tuple of positions of arguments, got {donate!r}")
         positions = tuple(donate)
         if positions not in self._heirs:
             self._heirs[positions] = self._choose_heirs(positions)
+        return positions
+
+    def run(
+        self,
+        route: Route,
+        arrays: Sequence[Any],
+        out: Sequence[Any] | None,
+        stream: int | None,
+        positions: tuple[int, ...],
+    ) -> tuple[Any, ...]:
         targets = list(out or [None] * len(self._bundle.signature.outputs))
         immutable = []
         for index, heir in zip(positions, self._heirs[positions], strict=True):
@@ -31,7 +39,7 @@ class Donations:
             else:
                 immutable.append(arrays[index])
         results = route(arrays, targets if len(immutable) < len(positions) else out, stream)
-        # JAX's arrays cannot be written to. Deleting them frees their memory for the next call's results.
+        # Only XLA can write to JAX's arrays. Deleting them frees their memory for the next call's results.
         for array in immutable:
             array.delete()
         return results

@@ -12,7 +12,7 @@ from stablehlo_trt.bundle.signature import Array, Shape, Values
 
 
 class Segment(Protocol):
-    """A step that runs on XLA."""
+    """A step that runs on XLA, or a whole program."""
 
     device: Any
 
@@ -20,6 +20,8 @@ class Segment(Protocol):
     def on_gpu(self) -> bool: ...
 
     def __call__(self, arrays: Sequence[Any]) -> list[Any]: ...
+
+    def compiled(self, shapes: Sequence[Shape], values: Values, donated: tuple[int, ...] = ()) -> Any: ...
 
 
 class StagedProgram(Protocol):
@@ -42,6 +44,8 @@ class Instance:
     loaded: Mapping[str, Any]
     """On a GPU, a `LoadedEngine` for each of the bundle's engines."""
     segments: Mapping[str, Segment]
+    hosted: Callable[[], Segment | None]
+    """The whole program as one XLA executable on the GPU that calls the engines, if it can be one."""
     stages: Callable[[], StagedProgram]
     """Reads the MLIR at its first call, which most instances on a GPU never come to."""
 

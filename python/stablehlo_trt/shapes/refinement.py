@@ -12,7 +12,7 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import func, stablehlo
 
 from stablehlo_trt.bundle.signature import Shape, Values
-from stablehlo_trt.context import operations
+from stablehlo_trt.context import entries, operations
 from stablehlo_trt.diagnostics import DiagnosedError, diagnosed
 from stablehlo_trt.elements import dense_attribute, dtype_of
 from stablehlo_trt.errors import InputError
@@ -58,11 +58,14 @@ def extract(program: Program, name: str) -> Program:
         if "trt.fallback" in op.attributes:
             del op.attributes["trt.fallback"]
 
-    attributes = functions[name].attributes
     # Those of arguments and results would donate inputs or choose layouts.
-    for attribute in ("arg_attrs", "res_attrs", "sym_visibility", "trt.xla", "trt.engine"):
-        if attribute in attributes:
-            del attributes[attribute]
+    for function in (functions[each] for each in needed):
+        for attribute in entries(function.attributes):
+            if attribute in ("arg_attrs", "res_attrs") or attribute.startswith("trt."):
+                del function.attributes[attribute]
+    attributes = functions[name].attributes
+    if "sym_visibility" in attributes:
+        del attributes["sym_visibility"]
     attributes["sym_name"] = ir.StringAttr.get("main", copy.module.context)
     return copy
 

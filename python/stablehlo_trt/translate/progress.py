@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from types import TracebackType
 
@@ -18,6 +19,7 @@ class BuildProgress(trt.IProgressMonitor):  # type: ignore[misc]
 
     def __init__(self, title: str, console: Console | None = None, delay: float = _QUIET_SECONDS) -> None:
         super().__init__()
+        is_shown = console.is_terminal if console else sys.stderr is not None and sys.stderr.isatty()
         console = console or Console(stderr=True)
         self._display = Progress(
             SpinnerColumn(),
@@ -26,19 +28,21 @@ class BuildProgress(trt.IProgressMonitor):  # type: ignore[misc]
             TimeElapsedColumn(),
             console=console,
             transient=True,
-            disable=not console.is_terminal,
+            disable=not is_shown,
         )
         self._display.add_task(title, total=None)
         self._phases: dict[str, TaskID] = {}
         self._timer = threading.Timer(delay, self._display.start)
 
     def __enter__(self) -> BuildProgress:
-        self._timer.start()
+        if not self._display.disable:
+            self._timer.start()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._timer.cancel()
-        self._timer.join()
+        if self._timer.is_alive():
+            self._timer.join()
         if self._display.live.is_started:
             self._display.stop()
 

@@ -1,6 +1,6 @@
 """Compares a compiled program with XLA, and finds where and why they differ."""
 
-from stablehlo_trt.verification.comparison import Comparison
+from stablehlo_trt.comparison import Comparison
 from stablehlo_trt.verification.findings import Divergence, Verification
 from stablehlo_trt.verification.verifier import verify
 

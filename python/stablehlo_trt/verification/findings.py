@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from stablehlo_trt.verification.comparison import Comparison
+from stablehlo_trt.comparison import Comparison
 
 Kind = Literal["lowering", "precision", "tensorrt"]
 

@@ -1,57 +1,16 @@
-"""Writes a failing case as files that `stablehlo-trt verify` reads."""
+"""Writes the case that a diagnosis has narrowed down."""
 
 from __future__ import annotations
 
-import shlex
-import tempfile
-from collections.abc import Iterator
+import dataclasses
 from pathlib import Path
 
-import numpy as np
-
-from stablehlo_trt.activation_ranges import Ranges
-from stablehlo_trt.bundle.profiles import POINTS
-from stablehlo_trt.errors import Error
-from stablehlo_trt.frontend.weights import text_with_weights
-from stablehlo_trt.options import Options
+from stablehlo_trt.build.reproducer import write_case
 from stablehlo_trt.verification.trials import Case, Suspect
 
 
 def write_reproducer(folder: Path | None, case: Case, suspect: Suspect, tolerance: float) -> Path:
     """Without a folder, makes a temporary one that stays."""
-    options = suspect.options_for(case)
-    words = ["stablehlo-trt", "verify", "program.mlir", "--input=inputs.npz", f"--device={suspect.device}"]
-    words += [f"--tolerance={tolerance}", *_option_flags(options), *_shape_flags(case)]
-    command = shlex.join(words).replace("\n", " ")
-    try:
-        folder = folder or Path(tempfile.mkdtemp(prefix="stablehlo-trt-reproducer-"))
-        folder.mkdir(parents=True, exist_ok=True)
-        text = f"// {command}\n{text_with_weights(case.program, locations=True)}"
-        (folder / "program.mlir").write_text(text, encoding="utf-8")
-        np.savez(folder / "inputs.npz", *case.inputs)
-    except OSError as error:
-        raise Error(f"cannot write the reproducer to '{folder}': {error.strerror}") from None
-    if options.ranges is not None:
-        Ranges(options.ranges).save(folder / "ranges.json")
-    return folder
-
-
-def _option_flags(options: Options) -> Iterator[str]:
-    defaults = vars(Options())
-    for name, value in vars(options).items():
-        flag = "--" + name.replace("_", "-")
-        if value is None or value == defaults[name]:
-            continue
-        if name == "ranges":
-            yield f"{flag}=ranges.json"
-        elif isinstance(value, tuple):
-            yield from (f"{flag if name == 'passes' else flag.removesuffix('s')}={item}" for item in value)
-        else:
-            yield flag if value is True else f"{flag}={value}"
-
-
-def _shape_flags(case: Case) -> Iterator[str]:
-    for profile in case.profiles:
-        for point in POINTS:
-            shapes = [(index, getattr(each, point)) for index, each in enumerate(profile) if each]
-            yield f"--{point}-shapes=" + ",".join(f"{i}:{'x'.join(map(str, shape))}" for i, shape in shapes)
+    # `verify` chooses these two for itself.
+    options = dataclasses.replace(suspect.options_for(case), placement="fastest", check=None)
+    return write_case(folder, case.program, case.inputs, case.profiles, options, suspect.device, tolerance)

@@ -11,6 +11,7 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from stablehlo_trt.api.executable import build_executable
+from stablehlo_trt.comparison import Tolerance
 from stablehlo_trt.context import operations
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError, InputError
@@ -19,7 +20,6 @@ from stablehlo_trt.outline import signature_of
 from stablehlo_trt.pipeline import Profiles, compile_program, marked_for_ranges
 from stablehlo_trt.precision.calibration import RANGE, Interpreter, measure_ranges, requests_in
 from stablehlo_trt.program import Program
-from stablehlo_trt.verification.comparison import Tolerance
 from stablehlo_trt.xla import XlaSegment, jax_device
 
 Runner = Callable[[Sequence[Array]], Sequence[Array]]
@@ -80,7 +80,9 @@ class Suspect:
     @classmethod
     def of(cls, case: Case, options: Options, device: str) -> Suspect:
         """Labels the ops of the case's program, if it has ranges."""
-        options = dataclasses.replace(options, fallback=True, max_batch=None)
+        options = dataclasses.replace(
+            options, fallback=True, max_batch=None, placement="tensorrt", check=False
+        )
         if options.precision not in CALIBRATED:
             return cls(options, device)
         for number, op in enumerate(operations(case.program.module)):

@@ -14,13 +14,13 @@ from rich.console import Console
 
 from stablehlo_trt.api.compiler import checked_options
 from stablehlo_trt.api.executable import compile_executable
+from stablehlo_trt.comparison import Tolerance
 from stablehlo_trt.errors import CompileError
 from stablehlo_trt.outline import signature_of
 from stablehlo_trt.pipeline import front_end
 from stablehlo_trt.precision.calibration import host_arrays
 from stablehlo_trt.runtime.devices import choose_device
 from stablehlo_trt.runtime.seeding import seeded_inputs
-from stablehlo_trt.verification.comparison import Tolerance
 from stablehlo_trt.verification.diagnosis import Diagnosis
 from stablehlo_trt.verification.findings import Verification
 from stablehlo_trt.verification.trials import Case, Judge
@@ -38,7 +38,7 @@ def verify(
     cache: bool = True,
     **options: Any,
 ) -> Verification:
-    """Compiles a program as `compile` would, and compares its results with XLA's.
+    """Compiles a program, by default with `placement="tensorrt"` and no check, and compares it with XLA.
 
     Without `arrays` the inputs come from `seed`. `tolerance` is the relative error to accept; by default it
     follows the precision. On a mismatch, unless `locate` is False, it finds the first op that diverges and
@@ -51,7 +51,10 @@ def verify(
     folder = None if reproducer is None else Path(reproducer)
     if folder and os.path.exists(folder) and not folder.is_dir():
         raise CompileError(f"reproducer: expected a folder, but '{folder}' is a file")
-    prepared, chosen, profiles = front_end(source, shapes, options)
+    # Else XLA could take an engine's place, and be compared with itself.
+    prepared, chosen, profiles = front_end(
+        source, shapes, {"placement": "tensorrt", "check": False, **options}
+    )
     device = choose_device(device)
     judge = Judge(Tolerance.of(tolerance, prepared, chosen.precision, device), device)
     signature = signature_of(prepared, tuple(profiles))

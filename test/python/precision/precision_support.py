@@ -6,8 +6,8 @@ import numpy as np
 from samples import random
 
 import stablehlo_trt as strt
+from stablehlo_trt.comparison import difference
 from stablehlo_trt.context import operations
-from stablehlo_trt.verification.comparison import difference
 
 
 def weight(*shape, seed=0):

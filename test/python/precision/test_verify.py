@@ -17,12 +17,12 @@ from samples import random
 import stablehlo_trt as strt
 from stablehlo_trt import translate
 from stablehlo_trt.cli.main import main
+from stablehlo_trt.comparison import difference
 from stablehlo_trt.context import operations, replace
 from stablehlo_trt.dialects import trt
 from stablehlo_trt.precision import conversion
 from stablehlo_trt.program import Program
 from stablehlo_trt.runtime.cuda import driver
-from stablehlo_trt.verification.comparison import difference
 
 X = random((4, 32))
 

@@ -23,7 +23,7 @@ def direct_route(runner: Resources, call: Call, profile: int, general: Run) -> R
     if (
         exchange is None
         or len(steps) != 1
-        or not runner.loaded
+        or steps[0].name not in runner.loaded
         or sorted(bundle.schedule.results) != [*steps[0].results]
     ):
         return None

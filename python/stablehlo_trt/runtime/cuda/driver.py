@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cuda.bindings.driver
+import numpy as np
 
+from stablehlo_trt.bundle.signature import Array, Shape
 from stablehlo_trt.errors import Error
 
 api: Any = cuda.bindings.driver
@@ -94,3 +97,23 @@ def copy(target: int, source: int, size: int, stream: int) -> None:
     """Copies between device memory and device or pinned memory."""
     if size:
         checked(api.cuMemcpyAsync(target, source, size, stream))
+
+
+def download(address: int, shape: Shape, dtype: np.dtype[Any], stream: int) -> Array:
+    """Waits for the stream."""
+    array = np.empty(shape, dtype)
+    if array.size:
+        checked(api.cuMemcpyDtoHAsync(array.ctypes.data, address, array.nbytes, stream))
+        checked(api.cuStreamSynchronize(stream))
+    return array
+
+
+@contextlib.contextmanager
+def relaxed_capture() -> Iterator[None]:
+    """Lets this thread allocate and free memory while a stream is being captured."""
+    relaxed = api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+    usual = checked(api.cuThreadExchangeStreamCaptureMode(relaxed))
+    try:
+        yield
+    finally:
+        api.cuThreadExchangeStreamCaptureMode(usual)

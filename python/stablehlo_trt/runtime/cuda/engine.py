@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import weakref
 from collections.abc import Hashable, Sequence
@@ -63,21 +64,34 @@ class LoadedEngine:
             self.plan.start_over(built.kernels)
             names = [binding.name for binding in built.engine.inputs[count:]]
             self._weights = dict(zip(names, map(self._upload, built.weights), strict=True))
-            self._scratch_size = self.plan.engine.device_memory_size_v2
-            self._scratch = self._pool.take(self._scratch_size)
-            self._contexts = {0: self._new_context()}
+        self.scratch_size: int = self.plan.engine.device_memory_size_v2
         locations = map(self.plan.engine.get_tensor_location, self._names)
         self.host_bindings = [i for i, where in enumerate(locations) if where == trt.TensorLocation.HOST]
-        # Loops and conditionals wait for the GPU as they are enqueued, and so do results on the host.
-        waits = engine.has_control_flow or any(index >= len(engine.inputs) for index in self.host_bindings)
-        replays = not waits and profiler is None
-        self.graphs = Graphs(self.gpu, enabled=replays)
+        self.waits = engine.has_control_flow or any(index >= count for index in self.host_bindings)
+        """Loops and conditionals wait for the GPU as they are enqueued, and so do results on the host."""
+        self._replays = not self.waits and profiler is None
+        self._stages = self._replays and self.plan.engine.num_layers >= _LAYERS_PER_COPY * len(self._names)
+        self._start()
+
+    def _start(self) -> None:
+        """Makes all that changes with calls."""
+        with self.gpu:
+            self._contexts = {0: self._new_context()}
+        self.graphs = Graphs(self.gpu, enabled=self._replays)
         weakref.finalize(self, _unload, self.graphs, self._contexts, self.plan).atexit = False
-        self._stages = replays and self.plan.engine.num_layers >= _LAYERS_PER_COPY * len(self._names)
+        self._scratch: Block | None = None
+        self._scratch_in_use: dict[int, int] = {}
         self._staging_blocks: dict[int, Block] = {}
         self._shapings = cachetools.LRUCache[Hashable, Shaping](MOST_SHAPES_MET)
         self._current: dict[int, Shaping] = {}
         self._met: set[Hashable] = set()
+
+    def twin(self) -> LoadedEngine:
+        """The same plan and weights, with contexts of its own that are never replaced."""
+        twin = copy.copy(self)
+        twin.plan, twin._pool, twin._limits_shapes = copy.copy(self.plan), Pool(self.gpu), False
+        twin._start()
+        return twin
 
     def kernels(self) -> bytes:
         """Those that TensorRT has compiled so far, for a later load of the same plan."""
@@ -95,7 +109,6 @@ class LoadedEngine:
         context = self.plan.new_context()
         for name, block in self._weights.items():
             context.set_tensor_address(name, block.address)
-        context.set_device_memory(self._scratch.address, self._scratch_size)
         if self._profiler is None:
             context.nvtx_verbosity = trt.ProfilingVerbosity.NONE
         else:
@@ -148,6 +161,7 @@ class LoadedEngine:
             timeline.synchronize()
             _unload(self.graphs, self._contexts, self.plan)
             self._current.clear()
+            self._scratch_in_use.clear()
             self._met.clear()
             self.plan.start_over(self.plan.kernels())
         self._met.add(shaping.key)
@@ -157,7 +171,6 @@ class LoadedEngine:
             context = self._new_context()
             context.set_optimization_profile_async(shaping.profile, timeline.stream)
             checked(api.cuStreamSynchronize(timeline.stream))
-            context.set_device_memory(self._scratch.address, self._scratch_size)
             self._contexts[shaping.profile] = context
         return self._contexts[shaping.profile]
 
@@ -177,7 +190,7 @@ class LoadedEngine:
         return context
 
     def launch(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
-        """Runs on the aligned addresses of the inputs and then the outputs."""
+        """Runs on the aligned addresses of the inputs, the outputs, and optionally of scratch memory."""
         key = (shaping, addresses)
         if graph := self.graphs.ready.get(key):
             checked(api.cuGraphLaunch(graph, stream))
@@ -187,7 +200,11 @@ class LoadedEngine:
             enqueue = functools.partial(self._contexts[shaping.profile].execute_async_v3, timeline.stream)
             with collected_errors():
                 self.graphs.capture(key, timeline.stream, enqueue)
-        elif addresses is not shaping.staging and self._stages and sum(shaping.sizes) <= _MOST_STAGED_BYTES:
+        elif (
+            self._stages
+            and addresses[: len(self._names)] != shaping.staging
+            and sum(shaping.sizes) <= _MOST_STAGED_BYTES
+        ):
             self._launch_staged(shaping, addresses, stream, timeline)
         else:
             self.enqueue(shaping, addresses, stream, timeline)
@@ -209,28 +226,38 @@ class LoadedEngine:
         for index in range(count):
             if index not in shaping.on_host:
                 driver.copy(staging[index], addresses[index], sizes[index], stream)
-        self.launch(shaping, staging, stream, timeline)
+        self.launch(shaping, (*staging, *addresses[len(sizes) :]), stream, timeline)
         for index in range(count, len(sizes)):
             driver.copy(addresses[index], staging[index], sizes[index], stream)
 
     def enqueue(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
         """Runs layer by layer, on the timeline's stream: on the default one TensorRT would synchronize."""
-        context = self._select(shaping, timeline)
         timeline.order(stream, timeline.stream)
+        self.record(shaping, addresses, timeline.stream, timeline)
+        timeline.order(timeline.stream, stream)
+
+    def record(self, shaping: Shaping, addresses: tuple[int, ...], stream: int, timeline: Timeline) -> None:
+        """Puts each layer on this very stream, which may be under capture."""
+        context = self._select(shaping, timeline)
+        scratch = addresses[-1] if len(addresses) > len(self._names) else self._own_scratch()
         with collected_errors() as errors:
-            for index, (name, address) in enumerate(zip(self._names, addresses, strict=True)):
+            if self._scratch_in_use.get(shaping.profile) != scratch:
+                context.set_device_memory(scratch, self.scratch_size)
+                self._scratch_in_use[shaping.profile] = scratch
+            for index, (name, address) in enumerate(zip(self._names, addresses, strict=False)):
                 on_host = shaping.on_host.get(index)
                 context.set_tensor_address(name, address if on_host is None else on_host.ctypes.data)
-            succeeded = context.execute_async_v3(timeline.stream)
+            succeeded = context.execute_async_v3(stream)
         if not succeeded or errors:
             raise CudaError(f"TensorRT failed to run @{self.description.name}: {' '.join(errors)}")
         for index, array in shaping.on_host.items():
             if index >= len(shaping.inputs):
-                checked(api.cuStreamSynchronize(timeline.stream))
-                checked(
-                    api.cuMemcpyHtoDAsync(addresses[index], array.ctypes.data, array.nbytes, timeline.stream)
-                )
-        timeline.order(timeline.stream, stream)
+                checked(api.cuStreamSynchronize(stream))
+                checked(api.cuMemcpyHtoDAsync(addresses[index], array.ctypes.data, array.nbytes, stream))
+
+    def _own_scratch(self) -> int:
+        self._scratch = self._scratch or self._pool.take(self.scratch_size)
+        return self._scratch.address
 
 
 def _unload(graphs: Graphs, contexts: dict[int, Any], plan: Plan) -> None:

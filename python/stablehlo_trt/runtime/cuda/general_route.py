@@ -1,4 +1,4 @@
-"""Any call on a GPU: several segments, arrays in host memory or of mixed kinds, and any addresses."""
+"""Any call on a GPU: mixed programs, arrays in host memory or of mixed kinds, and any addresses."""
 
 from __future__ import annotations
 
@@ -38,7 +38,8 @@ class GeneralRoute:
         self.exchanges = [exchange_for(kind) for kind in call.kinds]
         self.exchange = exchange_for(call.result_kind)
         self.jax: JaxExchange | None = None
-        devices = [segment.device for segment in runner.segments.values() if segment.on_gpu]
+        segments = [runner.whole] if runner.whole else runner.segments.values()
+        devices = [segment.device for segment in segments if segment.on_gpu]
         if self.exchange and not call.result_kind.mutable:
             devices.append(call.result_kind.device)  # type: ignore[attr-defined]
         if devices:
@@ -54,7 +55,7 @@ class GeneralRoute:
                 work = _Work(self)
                 timeline.begin(work.stream)
                 try:
-                    tensors = runner.bundle.schedule.run(work.arguments(arrays), work.run_step)
+                    tensors = work.run(work.arguments(arrays))
                     if self.exchange is not None:
                         return work.device_results(tensors, self.exchange, out)
                     downloads = [work.start_download(tensor) for tensor in tensors]
@@ -97,7 +98,13 @@ class _Work:
             self._timeline.order(stream, self.stream)
         return tensors
 
-    def run_step(self, step: Step, operands: list[Tensor]) -> Sequence[Tensor]:
+    def run(self, arguments: list[Tensor]) -> list[Tensor]:
+        if self._runner.whole is None:
+            return self._runner.bundle.schedule.run(arguments, self._run_step)
+        call = self._route.call
+        return list(self._runner.whole.compiled(call.shapes, call.values)([*map(self._for_jax, arguments)]))
+
+    def _run_step(self, step: Step, operands: list[Tensor]) -> Sequence[Tensor]:
         segment = self._runner.segments.get(step.name)
         if segment is not None and segment.on_gpu:
             return segment([self._for_jax(operand) for operand in operands])

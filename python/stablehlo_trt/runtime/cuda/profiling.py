@@ -34,11 +34,11 @@ class _Profiler(trt.IProfiler):  # type: ignore[misc]
 
 
 class _TimedSegment:
-    """XLA's segments are timed whole, from the host."""
+    """XLA's segments are timed whole, from the host, with the engines in their loops."""
 
     def __init__(self, name: str, segment: Segment, times: Times) -> None:
         self._name, self._segment, self._times = name, segment, times
-        self.device, self.on_gpu = segment.device, segment.on_gpu
+        self.device, self.on_gpu, self.compiled = segment.device, segment.on_gpu, segment.compiled
 
     def __call__(self, arrays: Sequence[Any]) -> Any:
         import jax
@@ -57,8 +57,9 @@ def profile_call(instance: Instance, call: Call, profile: int, arrays: Sequence[
     loaded = {
         name: LoadedEngine(built, instance.device, _Profiler(name, times))
         for name, built in instance.warmed_bundle().engines.items()
+        if any(step.name == name for step in instance.bundle.schedule.steps)
     }
-    runner = CudaRunner(dataclasses.replace(instance, loaded=loaded, segments=segments))
+    runner = CudaRunner(dataclasses.replace(instance, loaded=loaded, segments=segments, hosted=lambda: None))
     route, runs = runner.route(call, profile), []
     for _ in range(_RUNS):
         times.clear()

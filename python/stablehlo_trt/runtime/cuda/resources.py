@@ -19,6 +19,9 @@ Run = Callable[[Sequence[Any], Sequence[Any] | None], tuple[Any, ...]]
 class Resources:
     def __init__(self, instance: Instance) -> None:
         self.bundle, self.device, self.segments = instance.bundle, instance.device, instance.segments
+        self.instance = instance
+        self.whole = instance.hosted() if instance.segments else None
+        """The XLA executable of a mixed program. Without it, the schedule runs step by step."""
         self.loaded: Mapping[str, LoadedEngine] = instance.loaded
         self.gpu = driver.gpu_of(instance.device)
         self.timeline = Timeline(self.gpu)

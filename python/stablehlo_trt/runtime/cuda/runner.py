@@ -9,15 +9,22 @@ from typing import Any
 from stablehlo_trt.errors import InputError
 from stablehlo_trt.runtime.calls import Call
 from stablehlo_trt.runtime.cuda.direct_route import direct_route
+from stablehlo_trt.runtime.cuda.driver import api, checked
 from stablehlo_trt.runtime.cuda.exchange import exchange_for
 from stablehlo_trt.runtime.cuda.general_route import GeneralRoute
+from stablehlo_trt.runtime.cuda.hosted_route import hosted_route
 from stablehlo_trt.runtime.cuda.resources import Resources, Run
 from stablehlo_trt.runtime.routes import Route
 
 
 class CudaRunner(Resources):
+    _xla_stream: int | None = None
+
     def synchronize(self) -> None:
         self.timeline.synchronize()
+        if self._xla_stream is not None:
+            with self.gpu:
+                checked(api.cuStreamSynchronize(self._xla_stream))
 
     def route(self, call: Call, profile: int) -> Route:
         for index, kind in enumerate(call.kinds):
@@ -26,9 +33,10 @@ class CudaRunner(Resources):
                 raise InputError(f"{argument}: expected an array on {self.device}, got a {kind}")
         exchange = exchange_for(call.result_kind)
         if exchange is not None and not call.result_kind.mutable:
-            self.timeline.lasting.add(exchange.stream())
+            self._xla_stream = exchange.stream()
+            self.timeline.lasting.add(self._xla_stream)
         general = GeneralRoute(self, call, profile)
-        run = direct_route(self, call, profile, general) or general
+        run = hosted_route(self, call, general) or direct_route(self, call, profile, general) or general
 
         def route(arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None) -> tuple[Any, ...]:
             return run(arrays, out) if stream is None else self._on_stream(call, run, arrays, out, stream)

@@ -65,7 +65,7 @@ class Tolerance:
         comparisons = []
         for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
             error, detail = difference(ours, theirs)
-            ok = error <= (self.integers if _is_integer(theirs) else self.floats)
+            ok = error <= (self.integers if is_integer(theirs) else self.floats)
             comparisons.append(
                 Comparison(f"result{index}", spell(theirs.dtype, theirs.shape), error, ok, detail)
             )
@@ -79,7 +79,7 @@ def difference(actual: Array, expected: Array) -> tuple[float, str]:
     """The error, and where it is largest. NaN and infinities must match."""
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return math.inf, f"got {spell(actual.dtype, actual.shape)}"
-    if _is_integer(expected):
+    if is_integer(expected):
         gaps = actual != expected
         error = float(gaps.sum() / max(gaps.size, 1))
     else:
@@ -92,7 +92,7 @@ def difference(actual: Array, expected: Array) -> tuple[float, str]:
     if error == 0:
         return 0.0, ""
     at = np.unravel_index(gaps.argmax(), gaps.shape)
-    form = "" if _is_integer(expected) else ".6g"
+    form = "" if is_integer(expected) else ".6g"
     return error, f"{actual[at]:{form}} for {expected[at]:{form}} at {list(map(int, at))}"
 
 
@@ -104,5 +104,5 @@ def _relative(gaps: Array, magnitudes: Array) -> float:
     return max(worst / largest, float(np.linalg.norm(gaps / largest) / np.linalg.norm(magnitudes / largest)))
 
 
-def _is_integer(array: Array) -> bool:
+def is_integer(array: Array) -> bool:
     return array.dtype.name.startswith(("int", "uint", "bool"))

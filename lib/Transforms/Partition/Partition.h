@@ -1,0 +1,39 @@
+// The steps of the pass `partition`.
+
+#pragma once
+
+#include "Plan.h"
+
+namespace mlir::trt {
+
+struct SegmentNames {
+  SymbolTable symbols;
+  unsigned counts[2] = {0, 0};
+};
+
+/// Leaves nothing in `function` but a call of each segment.
+LogicalResult outline(func::FuncOp function, const Plan &plan, const Refusals &refusals, SegmentNames &names);
+
+// SlowBuilds.cpp
+
+bool isOnIntegers(Operation *op);
+void refuseSlowBuilds(func::FuncOp function, Refusals &refusals);
+
+// Costs.cpp
+
+/// Refuses the ops at which XLA is expected to be faster, and the light ops around them.
+void refuseCostlyOps(func::FuncOp function, Refusals &refusals, bool isRegion);
+/// Whether an engine among other segments would not repay the fusions that it cuts.
+bool isNeedless(const Plan::Segment &engine, const Refusals &refusals, bool isRegion);
+
+// Regions.cpp
+
+/// Whether `op` is a loop or a conditional that XLA can run around engines.
+bool canHoldEngines(Operation *op);
+/// Refuses what XLA must keep to run a loop well: its counters, and its updates of carried tensors.
+void refuseLoopKeeping(func::FuncOp body, Refusals &refusals);
+/// Hands each body of `op` to `partition` as a function, and then takes the XLA segments back in.
+LogicalResult partitionBodies(Operation *op, SegmentNames &names,
+                              function_ref<LogicalResult(func::FuncOp)> partition);
+
+} // namespace mlir::trt

@@ -1,0 +1,59 @@
+"""Puts custom calls into a program, through which XLA calls guests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import func, stablehlo
+
+from stablehlo_trt.context import operations
+from stablehlo_trt.elements import dtype_of, shape_of, tensor_spelling
+from stablehlo_trt.program import Program
+from stablehlo_trt.runtime.guests import Buffer, Guest
+
+
+def engines_called_by(program: Program, function: func.FuncOp) -> list[str]:
+    """Those in the loops and branches of an XLA segment."""
+    functions = program.functions
+    callees = (call.attributes["callee"].value for call in operations(function, "func.call"))
+    return [name for name in callees if "trt.engine" in functions[name].attributes]
+
+
+def buffers_of(types: Sequence[ir.Type]) -> list[Buffer]:
+    return [Buffer(shape_of(type), dtype_of(type)) for type in types]
+
+
+def replace_bodies(program: Program, guests: Mapping[str, Guest]) -> None:
+    """Makes each of these functions nothing but a call of its guest."""
+    functions = program.functions
+    for name, guest in guests.items():
+        function = functions[name]
+        for op in reversed(list(function.entry_block.operations)):
+            op.erase()
+        with function.context, function.location, ir.InsertionPoint(function.entry_block):
+            results = zip(function.type.results, call_guest(guest, function.arguments), strict=False)
+            func.return_(
+                [each if each.type == type else stablehlo.convert(type, each) for type, each in results]
+            )
+
+
+def call_guest(guest: Guest, operands: Sequence[ir.Value]) -> list[ir.Value]:
+    """At the current insertion point. A guest without results is called for its effect."""
+    buffers = [*guest.results, *[Buffer((guest.scratch,), np.dtype(np.uint8))] * bool(guest.scratch)]
+    types = [ir.Type.parse(tensor_spelling(*each)) for each in buffers]
+    attributes = {
+        "call_target_name": ir.StringAttr.get(guest.target),
+        "api_version": ir.Attribute.parse("4 : i32"),
+        "backend_config": ir.Attribute.parse(f"{{guest = {guest.number} : i64}}"),
+        "has_side_effect": ir.BoolAttr.get(not guest.results),
+        "operand_layouts": _row_major([each.type for each in operands]),
+        "result_layouts": _row_major(types),
+    }
+    return list(ir.Operation.create("stablehlo.custom_call", types, list(operands), attributes).results)
+
+
+def _row_major(types: Sequence[ir.Type]) -> ir.Attribute:
+    orders = [np.arange(type.rank, dtype=np.int64)[::-1].copy() for type in types]
+    return ir.ArrayAttr.get([ir.DenseIntElementsAttr.get(order, type=ir.IndexType.get()) for order in orders])

@@ -1,0 +1,39 @@
+"""JAX arrays into one XLA executable and out again, with nothing in between."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from stablehlo_trt.runtime.arrays import Jax
+from stablehlo_trt.runtime.calls import Call
+from stablehlo_trt.runtime.cuda.resources import Resources, Run
+
+
+def hosted_route(runner: Resources, call: Call, general: Run) -> Run | None:
+    """None unless such calls can go this way."""
+    kind = call.result_kind
+    if not (isinstance(kind, Jax) and kind.ordinal is not None and call.is_plain):
+        return None
+    if any(each is not kind for each in call.kinds):
+        return None
+    # XLA compiles for each shape, which one engine for a range of shapes does without.
+    is_dynamic = bool(runner.bundle.signature.profiles)
+    whole = runner.whole if is_dynamic else runner.instance.hosted()
+    if whole is None:
+        return None
+
+    def find(donated: tuple[int, ...]) -> Any:
+        return whole.compiled(call.shapes, call.values, donated)
+
+    # With dynamic shapes it is found anew at each call, so that routes keep no evicted executable alive.
+    kept = None if is_dynamic else find(call.donated)
+
+    def run(arrays: Sequence[Any], out: Sequence[Any] | None) -> tuple[Any, ...]:
+        if out is not None:
+            return general(arrays, out)
+        # XLA cannot write over an array that another argument reads.
+        is_shared = call.donated and len(set(map(id, arrays))) < len(arrays)
+        return tuple((find(()) if is_shared else kept or find(call.donated)).execute(arrays))
+
+    return run
