@@ -10,13 +10,19 @@ from typing import Any, Self
 
 @dataclass(frozen=True)
 class Fallback:
-    """An op that runs on XLA, or a whole segment that TensorRT failed to build."""
+    """An op that runs on XLA, or a whole engine that XLA took the place of."""
 
     op: str
     location: str
     reason: str
     hint: str
     segment: str
+    cause: str = ""
+    """For a loop or a branch, "name: reason" of the op inside that `location` and `hint` belong to."""
+    flops: int = field(default=0, compare=False)
+    """An estimate for `op` in one call of the program. Each cause in a loop has the whole loop's."""
+    moved_bytes: int = field(default=0, compare=False)
+    """What it reads and writes, estimated in the same way."""
 
     def __str__(self) -> str:
         return f"{self.location}: {self.op}: {self.reason}"
@@ -33,7 +39,7 @@ class Segment:
     """That of its first op."""
     op_counts: dict[str, int]
     flops: int
-    """An estimate, in which a loop's body counts once and a dynamic dimension as 1."""
+    """An estimate for one call of the program, in which a dynamic dimension counts as 1."""
     crossing_bytes: int
     """The size of the tensors that it takes from other segments."""
     sources: tuple[str, ...]
@@ -50,6 +56,10 @@ class Segment:
     """The time of its engine alone, if that was measured."""
     xla_ms: float | None = None
     """The time that XLA takes for the same ops alone."""
+    runs: int = 1
+    """How often one call of the program runs it. A loop whose trips are not evident counts once."""
+    moved_bytes: int = 0
+    """What its ops would read and write in one call of the program if none were fused."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,13 +1,16 @@
-"""Estimates of an op's arithmetic and a tensor's size. A dynamic dimension counts as 1."""
+"""Estimates of an op's arithmetic and of the bytes that it moves. A dynamic dimension counts as 1."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from stablehlo_trt.elements import dtype_of
+from stablehlo_trt.errors import CompileError
+from stablehlo_trt.report.loops import is_control_flow, ops_in, repeats
 
 _MOVES_DATA = frozenset(
     """bitcast_convert broadcast broadcast_in_dim concatenate concatenation constant dynamic_broadcast_in_dim
@@ -15,20 +18,45 @@ _MOVES_DATA = frozenset(
     get_dimension_size get_tuple_element identity iota optimization_barrier pad real_dynamic_slice
     reinterpret reshape return reverse shuffle slice transpose tuple yield""".split()  # noqa: SIM905
 )
-_CONTROL_FLOW = ("while", "if", "case", "loop")
+_MOVES_NOTHING = frozenset(
+    """bitcast_convert constant dynamic_reshape get_dimension_size get_tuple_element identity
+    optimization_barrier reinterpret reshape return tuple yield""".split()  # noqa: SIM905
+)
 
 
 def tensor_bytes(type: ir.Type) -> int:
-    return math.prod(_shape(type)) * dtype_of(type).itemsize
+    """Nothing for a token, a tuple or another type that no array has."""
+    try:
+        return math.prod(_shape(type)) * dtype_of(type).itemsize
+    except CompileError:
+        return 0
+
+
+def moved_bytes(op: ir.Operation) -> int:
+    """What an op reads and writes if it is fused with no other. Loops and calls count as in `flops`."""
+    kind = op.name.partition(".")[2]
+    if is_control_flow(op):
+        return repeats(op) * sum(map(moved_bytes, ops_in(op)))
+    if kind in _MOVES_NOTHING or op.name == "func.call":
+        return 0
+    operands = list(op.operands)
+    match kind:
+        case "slice" | "dynamic_slice" | "real_dynamic_slice" | "gather" | "dynamic_gather":
+            return 2 * _bytes(op.results) + _bytes(operands[1:])
+        case "dynamic_update_slice":
+            return _bytes(operands[1:]) + _bytes(operands[1:2])
+        case "scatter":
+            indices = len(op.results)
+            return _bytes(operands[indices:]) + _bytes(operands[indices + 1 :])
+    return _bytes(operands) + _bytes(op.results)
 
 
 def flops(op: ir.Operation) -> int:
-    """A multiply-add counts as two, and a loop's body once."""
+    """A multiply-add counts as two, a loop's body once for each evident trip, and a call as nothing."""
     kind = op.name.partition(".")[2]
-    if kind in _CONTROL_FLOW:
-        blocks = [block for region in op.regions for block in region.blocks]
-        return sum(flops(inner.operation) for block in blocks for inner in block.operations)
-    if kind in _MOVES_DATA or not len(op.results) or not len(op.operands):
+    if is_control_flow(op):
+        return repeats(op) * sum(map(flops, ops_in(op)))
+    if kind in _MOVES_DATA or op.name == "func.call" or not len(op.results) or not len(op.operands):
         return 0
     operand, results = _shape(op.operands[0].type), math.prod(_shape(op.results[0].type))
     match kind:
@@ -56,6 +84,10 @@ def flops(op: ir.Operation) -> int:
         case "scatter":
             return math.prod(_shape(op.operands[len(op.operands) - 1].type))
     return max(results, math.prod(operand))
+
+
+def _bytes(values: Iterable[ir.Value]) -> int:
+    return sum(tensor_bytes(value.type) for value in values)
 
 
 def _shape(type: ir.Type) -> list[int]:

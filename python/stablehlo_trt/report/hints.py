@@ -10,6 +10,8 @@ FAILED_BUILD = (
 
 # The first pattern that occurs in "op name, types, reason" gives the hint.
 _HINTS = {
+    r"XLA is faster: it updates .* in place": "Nothing to do: that saves a copy of the tensor in each trip.",
+    r"XLA is faster": 'Nothing to do. If you prefer an engine, placement="tensorrt" keeps it in TensorRT.',
     r"the options leave": "Remove it from xla_ops or xla_locations.",
     r"minimum segment": "Lower min_segment_size to build an engine for it.",
     r"^stablehlo\.fft": "Multiply by real DFT matrices if it is short, or do it outside the model.",

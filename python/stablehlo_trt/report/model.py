@@ -35,7 +35,15 @@ class Report(Placement):
         """This report, with an engine moved to XLA."""
         (failed,) = (segment for segment in self.segments if segment.name == segment_name)
         moved = dataclasses.replace(failed, runs_on="xla", why=reason)
-        fallback = Fallback(f"@{segment_name}", failed.location, reason, hint, segment_name)
+        fallback = Fallback(
+            f"@{segment_name}",
+            failed.location,
+            reason,
+            hint,
+            segment_name,
+            flops=failed.flops,
+            moved_bytes=failed.moved_bytes,
+        )
         segments = [moved if segment is failed else segment for segment in self.segments]
         return dataclasses.replace(self, segments=segments, fallbacks=[*self.fallbacks, fallback])
 

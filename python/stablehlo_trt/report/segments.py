@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import func
 
 from stablehlo_trt.context import operations
 from stablehlo_trt.program import Program
+from stablehlo_trt.report.loops import is_control_flow, ops_in, repeats
+
+Functions = Mapping[str, func.FuncOp]
 
 
 def scheduled(program: Program) -> Iterator[tuple[ir.Operation, func.FuncOp]]:
@@ -21,3 +24,21 @@ def scheduled(program: Program) -> Iterator[tuple[ir.Operation, func.FuncOp]]:
 def body_of(function: func.FuncOp) -> list[ir.Operation]:
     """A function's ops, without its return and without those in their regions."""
     return [op.operation for op in function.entry_block.operations][:-1]
+
+
+def engine_called(op: ir.Operation, functions: Functions) -> func.FuncOp | None:
+    """The engine that an op calls, if it is such a call."""
+    if op.name != "func.call":
+        return None
+    callee = functions[op.attributes["callee"].value]
+    return callee if "trt.engine" in callee.attributes else None
+
+
+def engine_calls(op: ir.Operation, functions: Functions) -> Iterator[tuple[ir.Operation, func.FuncOp, int]]:
+    """Each call of an engine at any depth in `op`, with the engine and how often one run of `op` calls it."""
+    trips = repeats(op)
+    for inner in ops_in(op):
+        if (engine := engine_called(inner, functions)) is not None:
+            yield inner, engine, trips
+        elif is_control_flow(inner):
+            yield from ((call, each, trips * runs) for call, each, runs in engine_calls(inner, functions))
