@@ -15,7 +15,7 @@ from stablehlo_trt.locations import describe
 from stablehlo_trt.program import Program
 from stablehlo_trt.report.costs import flops, moved_bytes
 from stablehlo_trt.report.fallbacks import hint_of, reason_of
-from stablehlo_trt.report.loops import is_control_flow, ops_in, repeats, trip_count
+from stablehlo_trt.report.loops import is_control_flow, ops_in, origin, repeats, trip_count
 from stablehlo_trt.report.segments import body_of, engine_called, scheduled
 
 
@@ -92,7 +92,7 @@ class Graph:
         for name, region in zip(_region_names(op), op.regions, strict=True):
             scope = _Scope(self._add("region", name, _Scope(node), []), outer.runs * repeats(op), outer)
             for block in region.blocks:
-                scope.carried |= {value: f"carried {index}" for index, value in enumerate(block.arguments)}
+                scope.carried |= {value: self._carried_name(value, outer) for value in block.arguments}
                 for inner in list(block.operations)[:-1]:
                     self._add_op(inner.operation, segment, scope)
         # On the page, a loop also stands for the engines that it calls.
@@ -102,6 +102,13 @@ class Graph:
                 called.update(flops=inner["flops"], moved_bytes=inner["moved_bytes"])
         for key, amount in called.items():
             self.nodes[node][key] += amount
+
+    def _carried_name(self, value: ir.BlockArgument, outer: _Scope) -> str:
+        """An argument that a loop never changes, such as a stack of weights, keeps its name."""
+        node = outer.producers.get(origin(value))
+        if node is not None and self.nodes[node]["kind"] == "value" and self.nodes[node]["parent"] is None:
+            return str(self.nodes[node]["name"])
+        return f"carried {value.arg_number}"
 
     def _sources(self, values: Iterable[ir.Value], scope: _Scope) -> list[int]:
         return sorted({node for value in values if (node := self._source(value, scope)) is not None})

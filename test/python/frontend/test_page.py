@@ -19,10 +19,14 @@ BLOCKS = 600
 
 @pytest.fixture(scope="module")
 def browser():
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    found = map(shutil.which, ("chromium", "google-chrome"))
     path = next(filter(None, found), None) or pytest.skip("needs Chromium or Chrome on PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        try:
+            launched = driver.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        except playwright.Error as error:
+            pytest.skip(f"{path} does not start: {error.message}")
+        yield launched
 
 
 @pytest.fixture
@@ -163,7 +167,7 @@ def test_zooming_and_changing_the_view_keep_the_selection_in_sight(show, long_re
 def test_engines_in_a_loop_show_with_their_verdicts_and_times(show):
     page = show(measured(strt.explain(HOSTED)))
     assert "proposal 0.400 ms (chosen), all XLA 0.750 ms" in page.inner_text("header")
-    assert {"dot_general", "sort", "exponential"} <= set(names(page))
+    assert {"dot_general", "sort", "exponential", "outer sort", "carried 1"} <= set(names(page))
     page.get_by_role("tab", name="Segments").click()
     assert page.locator("#segments .verdict").all_inner_texts() == ["agrees", "disagrees", "inconclusive"]
     page.locator("#segments .card", has_text="engine_0 on TensorRT").click()

@@ -31,5 +31,5 @@ function labelOf({ item, members }) {
   const cost = item.kind === "value" ? "" : costText(total(members));
   if (item.kind === "segment") return [`${item.name} (${device(item)})`, item.verdict || timesText(item), cost];
   if (item.kind === "loop") return [loopTitle(item), `${counted(descendants(item).filter(isOp).length, "op")} inside`, cost];
-  return [short(item.name) + (members.length > 1 ? ` +${members.length - 1}` : ""), members.at(-1).type, cost];
+  return [short(item.name) + (members.length > 1 ? ` +${members.length - 1}` : ""), item.type, cost];
 }

@@ -42,7 +42,9 @@ function layOut(boxes, top, stacked = false) {
       left += box.width + GAP;
     }
     widest = Math.max(widest, width);
-    y += row.reduce((height, box) => Math.max(height, box.height), 0) + gap;
+    y += row.reduce((height, box) => Math.max(height, box.height), 0);
+    row.forEach((box) => (box.rowEnd = y));
+    y += gap;
   }
   if (stacked) boxes.forEach((box) => (box.width = widest));
   const hasDetours = boxes.some((box) => [...box.inputs].some((input) => box.row > input.row + 1));
@@ -51,11 +53,12 @@ function layOut(boxes, top, stacked = false) {
 
 // An edge that skips rows goes around the boxes between, at the side of a column `width` wide.
 function curve(from, to, width) {
-  const [top, bottom] = [from.y + from.height, to.y], skipped = to.row - from.row - 1;
-  if (!skipped) return `M${from.x},${top} C${from.x},${bottom - 6} ${to.x},${bottom - 14} ${to.x},${bottom}`;
+  const [top, bottom] = [from.rowEnd, to.y], skipped = to.row - from.row - 1;
+  const start = `M${from.x},${from.y + from.height} V${top}`;
+  if (!skipped) return `${start} C${from.x},${bottom - 6} ${to.x},${bottom - 14} ${to.x},${bottom}`;
   const side = from.x + to.x > 0 ? 1 : -1;
   const beside = Math.max(side * from.x, side * to.x) + WIDTH / 2 + GAP / 2 + Math.min(9 * skipped, 150);
   const lane = side * Math.min(beside, width / 2 - 4 - (from.order % 5) * 4);
-  return `M${from.x},${top} C${from.x},${top + 16} ${lane},${top} ${lane},${top + 30} V${bottom - 30}
+  return `${start} C${from.x},${top + 16} ${lane},${top} ${lane},${top + 30} V${bottom - 30}
           C${lane},${bottom} ${to.x},${bottom - 16} ${to.x},${bottom}`;
 }

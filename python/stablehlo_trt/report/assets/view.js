@@ -93,6 +93,7 @@ function toggle(loop) {
 }
 
 function changeLevel() {
-  if (view.chosen && !showsSegments()) reveal(view.chosen, true);
+  const { chosen } = view;
+  if (!showsSegments() && chosen && (chosen.kind !== "segment" || chosen.ops.length)) reveal(chosen, true);
   else keepingSight(draw);
 }
