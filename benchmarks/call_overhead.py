@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import jax
@@ -21,10 +22,16 @@ _RNG = np.random.default_rng(0)
 _WEIGHTS = (_RNG.standard_normal((_LAYERS, _WIDTH, _WIDTH)) / _WIDTH**0.5).astype(np.float16)
 
 
-def _model(x: jax.Array) -> jax.Array:
+def _activations(x: jax.Array) -> list[jax.Array]:
+    """Both of each layer's."""
+    found = [x]
     for weight in _WEIGHTS:
-        x = jnp.tanh(x @ weight)
-    return x
+        found += [product := found[-1] @ weight, jnp.tanh(product)]
+    return found[1:]
+
+
+def _model(x: jax.Array) -> jax.Array:
+    return _activations(x)[-1]
 
 
 def _host_microseconds(call: Callable[[], object], wait: Callable[[Any], object]) -> float:
@@ -68,7 +75,7 @@ def main() -> int:
     data = _RNG.standard_normal((8, _WIDTH)).astype(np.float16)
     jitted = jax.jit(_model)
     try:
-        executable = strt.compile(jitted.lower(data), device="cuda", cache=False)
+        executable = strt.compile(jitted.lower(data), device="cuda", cache=False, placement="tensorrt")
     except strt.Error as error:
         sys.exit(f"error: {error}")
     expected = np.asarray(jitted(data))
@@ -82,6 +89,10 @@ def main() -> int:
     x = jax.device_put(data)
     baseline = _host_microseconds(lambda: jitted(x), jax.block_until_ready)
     print(f"| JAX | `jax.jit`, for comparison | {baseline:.1f} |")
+    many = jax.jit(_activations)
+    ours = strt.compile(many.lower(data), device="cuda", cache=False, placement="tensorrt")
+    for name, function in {"24 results": ours, "24 results from `jax.jit`": many}.items():
+        print(f"| JAX | {name} | {_host_microseconds(partial(function, x), jax.block_until_ready):.1f} |")
     whole = _host_microseconds(lambda: executable(data), lambda _: None)
     print(f"| NumPy | with both copies and the wait for the GPU | {whole:.1f} |")
     return 0

@@ -30,18 +30,19 @@ def main() -> int:
     jobs = []
     for name, size in _SIZES.items():
         build = partial(_chain, size)
-        detoured = partial(with_strt, build, args, xla_ops=["stablehlo.cosine"], min_segment_size=1)
+        whole = partial(with_strt, build, args, placement="tensorrt")
+        detoured = partial(whole, xla_ops=["stablehlo.cosine"], min_segment_size=1)
         jobs += [
             Job(name, "jax", partial(with_jax, build)),
-            Job(name, "whole", partial(with_strt, build, args)),
+            Job(name, "whole", whole),
         ]
         jobs.append(Job(name, "split", detoured))
     figures = command.run("crossing", jobs, args)
     rows = []
     for name in _SIZES:
-        _, whole, split = (x.milliseconds for x in figures if x.workload == name)
-        each = (split - whole) / (2 * _DETOURS) if whole and split else None
-        rows.append([name, number(whole), number(split), number(each)])
+        _, one, split = (x.milliseconds for x in figures if x.workload == name)
+        each = (split - one) / (2 * _DETOURS) if one and split else None
+        rows.append([name, number(one), number(split), number(each, ".4f")])
     header = ["Tensor", "One engine, ms", f"With {_DETOURS} XLA segments, ms", "One crossing, ms"]
     return command.publish("crossing", command.table(header, rows), args, figures)
 

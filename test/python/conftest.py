@@ -31,6 +31,25 @@ def disabled_workarounds(request):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def default_trials():
+    """Tests get no check and no timing by default, since either could hide an engine's fault behind XLA."""
+    from stablehlo_trt.build import trial
+
+    real = {"is_checked": trial.is_checked, "is_timed": trial.is_timed}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trial, "is_checked", lambda options, device: bool(options.check))
+        patch.setattr(trial, "is_timed", lambda options, device: False)
+        yield real
+
+
+@pytest.fixture
+def trials(default_trials, monkeypatch):
+    """Checks and times as a user's compile does."""
+    for name, function in default_trials.items():
+        monkeypatch.setattr(f"stablehlo_trt.build.trial.{name}", function)
+
+
 @pytest.fixture
 def gpu():
     """Skips the test on a machine without a CUDA GPU."""

@@ -60,6 +60,11 @@ bool holdsLayers(Operation *op) {
       .wasInterrupted();
 }
 
+bool isCounter(Value x) {
+  auto type = cast<RankedTensorType>(x.getType());
+  return isa<IntegerType>(type.getElementType()) && type.getNumElements() <= 1;
+}
+
 SmallVector<Value> inputsOf(Operation *op) {
   SmallVector<Value> inputs(op->getOperands());
   visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) { inputs.push_back(use->get()); });
@@ -83,14 +88,18 @@ void Plan::classify(const Refusals &refusals) {
   for (Operation &op : body.without_terminator()) {
     Node node;
     node.side = refusals.contains(&op) ? Xla : Engine;
+    // Each engine of a loop makes its own mask from the position.
+    bool isMask = isRegion && isa<stablehlo::CompareOp>(op);
     for (Side side : {Engine, Xla}) {
-      auto isAvailable = [&](Value operand) { return isCopied(operand, side) || isShapeInput(operand); };
+      auto isAvailable = [&](Value operand) {
+        return isCopied(operand, side) || isShapeInput(operand) || (isRegion && isCounter(operand));
+      };
       // A size is read where it is used, and a tuple cannot cross.
       bool takesAnything =
           isa<stablehlo::GetDimensionSizeOp>(op) || op.getName().getStringRef() == "stablehlo.tuple";
       node.isCopyable[side] =
           (side == Xla || node.side == Engine) &&
-          (takesAnything || (isCheap(&op) && llvm::all_of(op.getOperands(), isAvailable)));
+          (takesAnything || ((isCheap(&op) || isMask) && llvm::all_of(op.getOperands(), isAvailable)));
     }
     nodes[&op] = node;
   }

@@ -14,6 +14,8 @@ using Refusals = DenseMap<Operation *, std::string>;
 bool hasEffects(Operation *op);
 /// Whether `op` is or holds a trt op, which XLA cannot run.
 bool holdsLayers(Operation *op);
+/// Whether a tensor of static shape is one integer or boolean.
+bool isCounter(Value x);
 /// The operands of `op`, and what its regions use from outside.
 SmallVector<Value> inputsOf(Operation *op);
 

@@ -132,11 +132,6 @@ LogicalResult partitionBody(Region &region, SegmentNames &names,
   return success();
 }
 
-bool isCounter(Value x) {
-  auto type = cast<RankedTensorType>(x.getType());
-  return isa<IntegerType>(type.getElementType()) && type.getNumElements() <= 1;
-}
-
 } // namespace
 
 bool canHoldEngines(Operation *op) {

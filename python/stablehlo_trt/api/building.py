@@ -109,7 +109,9 @@ def _settled(
     """With `rival`, the partition by the other rule is timed too."""
     stages, times = draft.stages, trial.is_timed(draft.stages.options, device)
     if jax_device(device) is None:
-        draft = draft.with_outcomes(stranded(stages, stages.inner_engines, draft.unbuilt))
+        draft = draft.with_outcomes(stranded(stages, stages.inner_engines, draft.unbuilt)).announced()
+        # That will not pass, so the cache may keep it.
+        draft = dataclasses.replace(draft, failures={})
     rules = {"all TensorRT": rule_for(stages.options, by_cost=False), "proposal": rule_for(stages.options)}
     label = "proposal" if rule_of(stages.partitioned) == rules["proposal"] else "all TensorRT"
     drafts = {label: draft}

@@ -52,7 +52,7 @@ def instantiate(
     for name, built in bundle.engines.items():
         try:
             if name not in engines:
-                engines[name] = None if device == "cpu" else load_engine(built, bundle.options, device)
+                engines[name] = load_engine(built, bundle.options, device)
         except CompileError as error:
             failures[name] = error
     if failures:

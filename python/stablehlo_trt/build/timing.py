@@ -17,8 +17,8 @@ _BURST_SECONDS, _LONGEST_BURST = 1e-3, 16
 _FEWEST_ROUNDS, _SECONDS = 5, 2.0
 # A time counts as settled when three bursts are this close to it.
 _CLOSE = 1.03
-# A call that is this many times slower than another is not timed again.
-_HOPELESS = 4
+# A call that is this many times slower than another, and longer than any wait for the GPU, is left at that.
+_HOPELESS, _HOPELESS_SECONDS = 4, 0.05
 _LOCK_SECONDS = 30
 
 
@@ -31,12 +31,8 @@ def least_milliseconds(calls: Mapping[str, Callable[[], Any]], device: str) -> d
         end = time.perf_counter() + _SECONDS
         while True:
             least = {label: min(samples[label], default=first[label]) for label in calls}
-            rivals = [
-                label
-                for label in calls
-                if len(samples[label]) < (least[label] < _SECONDS / 20) * 2
-                or least[label] < _HOPELESS * min(least.values())
-            ]
+            hopeless = max(_HOPELESS * min(least.values()), _HOPELESS_SECONDS)
+            rivals = [label for label in calls if least[label] < hopeless]
             if time.perf_counter() > end or all(_is_settled(samples[label]) for label in rivals):
                 return {label: 1e3 * seconds for label, seconds in least.items()}
             for label in rivals:

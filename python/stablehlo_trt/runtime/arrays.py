@@ -147,6 +147,11 @@ def flat_values(array: Any) -> tuple[int, ...]:
     return tuple(np.asarray(array).reshape(-1).tolist())
 
 
+def _jax_fingerprint(array: Any) -> Hashable:
+    # Asking a deleted array for its layout crashes.
+    return array.aval, array.sharding, None if array.is_deleted() else array._pjrt_layout
+
+
 def kind_of(array: Any) -> Kind | None:
     """None for anything but an array of NumPy, JAX, torch or CuPy."""
     kind: Kind
@@ -159,7 +164,9 @@ def kind_of(array: Any) -> Kind | None:
             raise InputError("it has been deleted or donated")
         if len(array.devices()) != 1:
             raise InputError(f"it is spread over {len(array.devices())} devices, expected one")
-        kind, fields = _kind(Jax, *array.devices()), "aval sharding _pjrt_layout"
+        fingerprints[type(array)] = _jax_fingerprint
+        kind = _kind(Jax, *array.devices())
+        return kind
     elif _is_instance(array, "torch", "Tensor"):
         if array.layout != sys.modules["torch"].strided or array.is_meta:
             raise InputError("it is a sparse or meta tensor, expected a dense one")

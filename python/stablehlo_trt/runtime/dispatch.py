@@ -70,7 +70,7 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
         """
         try:
             route = self._routes[self._key(arrays)]
-        except (KeyError, RuntimeError):
+        except KeyError:
             if any(map(is_traced, arrays)):
                 return self._traced(arrays, out, stream)
             arrays = as_arrays(self.signature, arrays)
@@ -80,15 +80,10 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
         if out is not None and (not isinstance(out, list | tuple) or len(out) != len(self.signature.outputs)):
             count = len(self.signature.outputs)
             raise InputError(f"out: expected a tuple with an array or None for each of the {count} results")
-        try:
-            if donate != ():
-                positions = self._donations.checked(donate)
-                return self._donations.run(self._route(arrays, positions), arrays, out, stream, positions)
-            return route(arrays, out, stream)
-        except RuntimeError:
-            # Whether JAX has deleted an array is too slow to ask at every call.
-            as_arrays(self.signature, arrays)
-            raise
+        if donate != ():
+            positions = self._donations.checked(donate)
+            return self._donations.run(self._route(arrays, positions), arrays, out, stream, positions)
+        return route(arrays, out, stream)
 
     def profile(self, *arrays: Any) -> list[LayerTime]:
         """The median time of each layer on these arguments, in the order of execution. Needs a GPU."""

@@ -11,6 +11,10 @@ from stablehlo_trt.options import Options
 
 
 def load_engine(built: BuiltEngine, options: Options, device: str) -> Any:
+    """None on the CPU, where the reference runs in its place."""
+    if device == "cpu":
+        return None
+
     from stablehlo_trt.runtime.cuda.engine import LoadedEngine
 
     limits = "shape-memory" in workarounds.needed_by(options.target())

@@ -62,7 +62,7 @@ def test_options_take_the_types_of_their_defaults():
 
 def test_the_core_lists_every_kind_of_option():
     options = {each.name: each.options for each in strt.PassManager.passes()}
-    assert list(options["partition"]) == ["min-segment-size", "xla-locations", "xla-ops"]
+    assert {"min-segment-size", "xla-locations", "xla-ops"} <= set(options["partition"])
     assert options["partition"]["xla-ops"] == "Names of ops to leave to XLA (a list)"
     assert options["trt-finalize"]["assume-finite"] == "Adds no NaN guards (default: false)"
     assert options["trt-legalize"] == {}

@@ -62,7 +62,10 @@ def compile_strictly(exported, device, options, must_build):
         # An engine that TensorRT fails to build would otherwise run on XLA, unnoticed.
         warnings.filterwarnings("error" if must_build else "ignore", ".*runs on XLA instead of TensorRT")
         warnings.filterwarnings("ignore", ".*so that leaves nothing to XLA")
-        return strt.compile(exported, device=device, cache=False, **options)
+        # So would one that is wrong or slow.
+        return strt.compile(
+            exported, device=device, cache=False, placement="tensorrt", check=False, **options
+        )
 
 
 def check(program, device, exported=None, must_build=True):

@@ -43,11 +43,11 @@ def agrees_at_lengths(device):
 
 @pytest.fixture
 def fallbacks_of(device):
-    """Checks a function with the default options, and gives the reasons for what runs on XLA."""
+    """Checks a function with all in TensorRT that it can take, and gives the reasons for what runs on XLA."""
 
     def check(function, *arrays):
         exported = jax.export.export(jax.jit(function), platforms=["cuda"])(*arrays)
-        executable = strt.compile(exported, device=device, cache=False)
+        executable = strt.compile(exported, device=device, cache=False, placement="tensorrt")
         assert_equal(executable(*arrays), on_cpu(function, *arrays))
         return " ".join(fallback.reason for fallback in executable.report.fallbacks)
 

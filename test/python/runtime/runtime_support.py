@@ -58,3 +58,24 @@ def assert_computes(results, function, *inputs, tolerance=1e-4):
     assert isinstance(results, tuple)
     for result, want in zip(results, expected, strict=True):
         np.testing.assert_allclose(on_host(result), want, rtol=tolerance, atol=tolerance, strict=True)
+
+
+def fft_loop(x, weight=WEIGHT):
+    """A loop that XLA must run, with an engine before its FFT and one after."""
+    return jax.lax.fori_loop(0, 3, lambda _, x: around_fft(x, weight), x)
+
+
+def decoding(tokens):
+    """Attends to a cache that the loop carries, and that is large enough for the cost model."""
+
+    def step(cache, given):
+        position, x = given
+        cache = jax.lax.dynamic_update_slice(cache, dense(x)[None], (position, 0))
+        scores = jnp.where(jnp.arange(len(cache)) <= position, cache @ x, -1e9)
+        return cache, jax.nn.softmax(scores) @ cache
+
+    return jax.lax.scan(step, jnp.zeros((2048, 32)), (jnp.arange(len(tokens)), tokens))[1]
+
+
+def places(executable):
+    return [segment.runs_on for segment in executable.report.segments]

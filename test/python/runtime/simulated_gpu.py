@@ -14,8 +14,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from stablehlo_trt import reference, translate
+from stablehlo_trt.build import checking
 from stablehlo_trt.runtime import arrays
-from stablehlo_trt.runtime.cuda import driver, engine, exchange
+from stablehlo_trt.runtime.cuda import driver, engine, exchange, guest, trial_run
 from stablehlo_trt.translate.tensorrt_api import trt
 
 SUCCESS = driver.api.CUresult.CUDA_SUCCESS
@@ -40,7 +41,7 @@ class Driver:
 
     def install(self, patch):
         for name in dir(driver.api):
-            if name.startswith(("cuCtx", "cuEvent", "cuGraph", "cuMem", "cuStream")):
+            if name.startswith(("cuCtx", "cuEvent", "cuGraph", "cuMem", "cuStream", "cuThread")):
                 patch.setattr(driver.api, name, self._counted(name))
 
     def _counted(self, name):
@@ -62,6 +63,17 @@ class Driver:
 
     def cuMemcpyHtoD(self, target, data, size):
         ctypes.memmove(target, data, size)
+
+    def cuMemcpyHtoDAsync(self, target, source, size, stream):
+        ctypes.memmove(target, source, size)
+
+    cuMemcpyDtoHAsync = cuMemcpyHtoDAsync
+
+    def cuMemsetD8Async(self, target, value, size, stream):
+        ctypes.memset(target, value, size)
+
+    def cuStreamIsCapturing(self, stream):
+        return self.capture is not None
 
     def cuStreamBeginCapture(self, stream, mode):
         self.capture = []
@@ -190,8 +202,11 @@ def simulate(patch):
     simulated.install(patch)
     patch.setattr(translate, "build_engine", recording_build)
     patch.setattr(engine, "Plan", plan)
+    # A worker would not see the simulation.
+    patch.setattr(checking, "run_in_worker", lambda crew, *job: trial_run.run_once(*job, 60))
     for name, value in {"absence": None, "device_count": 1, "current_ordinal": 0, "gpu_of": Gpu()}.items():
         patch.setattr(driver, name, lambda *_, value=value: value)
     yield simulated
     arrays._kind.cache_clear()
     exchange.exchange_for.cache_clear()
+    guest._timeline_of.cache_clear()

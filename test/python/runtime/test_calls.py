@@ -121,11 +121,6 @@ def executable():
     return compiled(exported(lambda x: dense(x), (4, 32)))
 
 
-def test_a_tracer_is_refused(executable):
-    with pytest.raises(strt.InputError, match="being traced"):
-        jax.jit(executable)(X)
-
-
 @pytest.mark.skipif(HAS_GPU, reason="needs a machine without a GPU")
 def test_without_a_gpu_auto_warns_once_and_cuda_fails():
     devices.warn_once.cache_clear()

@@ -1,0 +1,147 @@
+"""Where a program runs: by the cost model, and by the clock."""
+
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from runtime_support import around_fft, assert_computes, compiled, dense, exported, needs_gpu, places, random
+
+import stablehlo_trt as strt
+from stablehlo_trt import deploy
+from stablehlo_trt.build import contest, timing, trial
+
+X = random(4, 32)
+LARGE = random(512, 32)
+
+
+def sorting(x):
+    return jnp.sort(dense(x), axis=0) * 2
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Times the placements on the CPU, where each race takes the next of the given results."""
+    races = []
+
+    def scripted(calls, device):
+        for call in calls.values():
+            jax.block_until_ready(call())
+        assert set(calls) == set(races[0])
+        results = races.pop(0)
+        return {label: results[label] for label in calls}
+
+    monkeypatch.setattr(trial, "is_timed", lambda options, device: options.chooses)
+    monkeypatch.setattr(contest, "least_milliseconds", scripted)
+    yield races
+    assert not races
+
+
+def alone(tensorrt, xla):
+    return {"tensorrt_ms": tensorrt, "xla_ms": xla}
+
+
+def test_without_a_gpu_the_cost_model_decides():
+    source = exported(sorting, LARGE.shape)
+    executable = compiled(source)
+    assert places(executable) == ["tensorrt", "xla"]
+    assert [each.reason for each in executable.report.fallbacks] == ["XLA is faster: it sorts 16384 elements"]
+    assert_computes(executable(LARGE), sorting, LARGE)
+    for options in ({"placement": "tensorrt"}, {"fallback": False}):
+        assert [each.runs_on for each in strt.explain(source, **options).segments] == ["tensorrt"]
+
+
+def test_without_xla_on_the_gpu_tensorrt_takes_all_that_it_can(simulated, trials):
+    executable = compiled(exported(lambda x: jnp.cumsum(x, 1), (8, 1024)), "cuda")
+    assert (places(executable), executable.report.times) == (["tensorrt"], {})
+
+
+def test_a_plan_is_exported_wherever_the_program_runs(tmp_path):
+    executable = compiled(exported(lambda x: jnp.cumsum(x, 1), (8, 1024)))
+    assert not executable.engines
+    deploy.export_plan(executable, tmp_path / "model.plan")
+    assert (tmp_path / "model.plan").stat().st_size > 0
+
+
+@pytest.mark.parametrize(("xla", "place"), [(0.5, "xla"), (0.99, "tensorrt"), (2.0, "tensorrt")])
+def test_an_engine_stays_unless_xla_is_clearly_faster(clock, xla, place):
+    clock.append({"proposal": 1.0, "all XLA": xla})
+    executable = compiled(exported(dense, X.shape))
+    (segment,) = executable.report.segments
+    assert (segment.runs_on, segment.tensorrt_ms, segment.xla_ms) == (place, 1.0, xla)
+    assert f"{xla:.3f}" in segment.why
+    assert next(iter(executable.report.times)) == ("all XLA" if place == "xla" else "proposal")
+    assert_computes(executable(X), dense, X)
+
+
+def test_all_that_tensorrt_can_take_may_beat_the_proposal(clock):
+    clock.append({"proposal": 1.0, "all TensorRT": 0.5, "all XLA": 1.0})
+    executable = compiled(exported(lambda x: jnp.cumsum(dense(x).reshape(8, -1), 1), LARGE.shape))
+    assert places(executable) == ["tensorrt"]
+
+
+def test_a_proposal_without_engines_is_timed_once(clock):
+    clock.append({"all TensorRT": 9.0, "all XLA": 1.0})
+    executable = compiled(exported(lambda x: jnp.cumsum(x, 1), (8, 1024)))
+    assert places(executable) == ["xla"]
+    assert executable.report.times == {"all XLA": 1.0, "all TensorRT": 9.0}
+
+
+@pytest.mark.parametrize(
+    ("pruned", "expected"), [(0.8, ["tensorrt", "xla", "xla"]), (1.1, ["tensorrt", "xla", "tensorrt"])]
+)
+def test_an_engine_that_loses_alone_is_dropped_unless_the_whole_gets_slower(clock, pruned, expected):
+    whole = {"proposal": 1.0, "all XLA": 1.2}
+    clock += [whole, alone(0.2, 0.6), alone(0.5, 0.3), whole | {contest.PRUNED: pruned}]
+    executable = compiled(exported(around_fft, X.shape))
+    assert places(executable) == expected
+    assert [each.tensorrt_ms for each in executable.report.segments] == [0.2, None, 0.5]
+    assert_computes(executable(X), around_fft, X)
+
+
+def test_the_cache_and_the_artifact_keep_the_decision(clock, tmp_path):
+    clock.append({"proposal": 1.0, "all XLA": 0.5})
+    source = exported(dense, X.shape)
+    compiled(source, cache=True).save(tmp_path / "model.strt")
+    for executable in (compiled(source, cache=True), strt.load(tmp_path / "model.strt", device="cpu")):
+        assert (places(executable), executable.report.times) == (["xla"], {"all XLA": 0.5, "proposal": 1.0})
+        assert_computes(executable(X), dense, X)
+
+
+def test_a_program_with_side_effects_is_not_run(clock):
+    source = """
+    func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %y = stablehlo.abs %x : tensor<4xf32>
+      %token = stablehlo.after_all : !stablehlo.token
+      %sent = "stablehlo.outfeed"(%y, %token) : (tensor<4xf32>, !stablehlo.token) -> !stablehlo.token
+      return %y : tensor<4xf32>
+    }"""
+    assert compiled(source, check=True).report.times == {}
+
+
+def test_timing_takes_the_least_burst_and_gives_up_on_a_hopeless_call(monkeypatch):
+    now, counts = [0.0], dict.fromkeys(["noisy", "steady", "hopeless"], 0)
+    noise = itertools.chain([30] * 6, itertools.repeat(1))
+
+    def taking(label, seconds):
+        def call():
+            counts[label] += 1
+            now[0] += seconds()
+
+        return call
+
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: now[0])
+    seconds = {"noisy": lambda: 1e-4 * next(noise), "steady": lambda: 2e-4, "hopeless": lambda: 0.2}
+    times = timing.least_milliseconds({label: taking(label, each) for label, each in seconds.items()}, "cpu")
+    np.testing.assert_allclose(list(times.values()), [0.1, 0.2, 200])
+    assert counts["hopeless"] == 2
+
+
+@needs_gpu
+@pytest.mark.parametrize(("function", "x"), [(dense, X), (around_fft, X), (sorting, LARGE)])
+def test_the_default_checks_and_times_on_a_gpu(trials, function, x):
+    executable = compiled(exported(function, x.shape), "cuda")
+    assert executable.report.checked
+    assert {"proposal", "all XLA"} <= set(executable.report.times)
+    assert_computes(executable(jnp.asarray(x)), function, x, tolerance=1e-3)
