@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.metadata
 import json
@@ -45,7 +46,7 @@ class Target:
     def installed(
         cls, edition: str | None = None, *, gpu: str | None = None, disabled_workarounds: tuple[str, ...] = ()
     ) -> Target:
-        """The installed version of an edition, which is not loaded for this."""
+        """The installed version of an edition, which as a rule is not loaded for this."""
         edition = edition or _default_edition()
         return cls(
             edition=edition, version=_version_of(edition), gpu=gpu, disabled_workarounds=disabled_workarounds
@@ -93,7 +94,10 @@ def _default_edition() -> str:
 @functools.cache
 def _version_of(edition: str) -> str:
     title, module, requirement = EDITIONS[edition]
-    try:
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
         return importlib.metadata.version(module)
-    except importlib.metadata.PackageNotFoundError:
+    try:
+        # One that pip has not installed must be loaded to tell its version.
+        return str(importlib.import_module(module).__version__)
+    except (ImportError, OSError):
         raise CompileError(f"{title} is not installed; run `pip install '{requirement}'`") from None

@@ -1,5 +1,6 @@
 """Which TensorRT a program is compiled for, and which workarounds it gets."""
 
+import importlib.metadata
 import os
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from samples import random
 
 import stablehlo_trt as strt
-from stablehlo_trt import workarounds
+from stablehlo_trt import target, workarounds
 from stablehlo_trt.target import VARIABLE, Target
 from stablehlo_trt.translate.tensorrt_api import VERSION
 
@@ -95,3 +96,12 @@ def test_a_workaround_applies_to_its_versions():
     assert workarounds.needed_by(Target(edition="rtx", version="1.6.1.120")) == set(workarounds.NAMES)
     full = Target(edition="full", version="10.13.3.9.post1", disabled_workarounds=("shape-memory",))
     assert set(workarounds.NAMES) - workarounds.needed_by(full) == {"int8-convolutions", "shape-memory"}
+
+
+def test_a_library_without_pips_metadata_tells_its_own_version(monkeypatch):
+    def missing(name):
+        raise importlib.metadata.PackageNotFoundError(name)
+
+    installed = Target.installed().version
+    monkeypatch.setattr(importlib.metadata, "version", missing)
+    assert target._version_of.__wrapped__("rtx") == installed
