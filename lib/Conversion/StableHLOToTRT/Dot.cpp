@@ -7,8 +7,8 @@ namespace {
 
 /// An integer product forms all its terms at once if there are at most this many, and otherwise loops.
 constexpr int64_t maxTermsAtOnce = 1 << 24;
-/// A product of bytes is split into at most this many exact f32 products.
-constexpr int64_t maxParts = 256;
+/// A product of bytes is split into at most this many exact f32 products. 256 take minutes to build.
+constexpr int64_t maxParts = 32;
 
 /// One operand as a stack of matrices.
 struct Factor {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import tempfile
 import time
@@ -15,6 +16,8 @@ import jax
 
 _BURST_SECONDS, _LONGEST_BURST = 1e-3, 16
 _FEWEST_ROUNDS, _SECONDS = 5, 2.0
+# The host decides the time of so brief a call, and is seldom steady enough to settle.
+_BRIEF_SECONDS, _BRIEF_ROUNDS = 1e-4, 12
 # A time counts as settled when three bursts are this close to it.
 _CLOSE = 1.03
 # A call that is this many times slower than another, and longer than any wait for the GPU, is left at that.
@@ -25,19 +28,24 @@ _LOCK_SECONDS = 30
 def least_milliseconds(calls: Mapping[str, Callable[[], Any]], device: str) -> dict[str, float]:
     """The time of each call in a run of calls. They take turns, and the least burst of each counts."""
     samples: dict[str, list[float]] = {label: [] for label in calls}
+    # The first calls load kernels and record graphs.
+    first = {label: min(_burst(call, 1), _burst(call, 1)) for label, call in calls.items()}
+
+    def least(label: str) -> float:
+        return min(samples[label], default=first[label])
+
     with _alone(device):
-        # The first call loads kernels and records graphs.
-        first = {label: min(_burst(call, 1), _burst(call, 1)) for label, call in calls.items()}
         end = time.perf_counter() + _SECONDS
-        while True:
-            least = {label: min(samples[label], default=first[label]) for label in calls}
-            hopeless = max(_HOPELESS * min(least.values()), _HOPELESS_SECONDS)
-            rivals = [label for label in calls if least[label] < hopeless]
-            if time.perf_counter() > end or all(_is_settled(samples[label]) for label in rivals):
-                return {label: 1e3 * seconds for label, seconds in least.items()}
+        for rounds in itertools.count():
+            best = min(map(least, calls))
+            rivals = [label for label in calls if least(label) < max(_HOPELESS * best, _HOPELESS_SECONDS)]
+            is_enough = time.perf_counter() > end or (best < _BRIEF_SECONDS and rounds >= _BRIEF_ROUNDS)
+            if is_enough or all(_is_settled(samples[label]) for label in rivals):
+                break
             for label in rivals:
-                count = max(2, min(_LONGEST_BURST, int(_BURST_SECONDS / least[label])))
+                count = max(2, min(_LONGEST_BURST, int(_BURST_SECONDS / least(label))))
                 samples[label].append(_burst(calls[label], count))
+    return {label: 1e3 * least(label) for label in calls}
 
 
 def _burst(call: Callable[[], Any], count: int) -> float:

@@ -65,6 +65,8 @@ def test_an_unknown_edition_is_refused(monkeypatch):
 
 
 def test_a_target_loads_no_large_library():
+    if not any(importlib.metadata.distributions(name="tensorrt_rtx")):
+        pytest.skip("pip has not installed TensorRT-RTX, so only loading it tells its version")
     script = "import sys; from stablehlo_trt.target import Target; Target.installed(); print(*sys.modules)"
     assert not {"jax", "jaxlib", "tensorrt_rtx", "stablehlo_trt._core"} & set(python(script).split())
 

@@ -142,7 +142,7 @@ def test_a_product_of_integers(agrees, terms):
     agrees(jnp.matmul, integers((256, terms), 2**20), integers((terms, 256), 2**20, seed=1))
 
 
-@pytest.mark.parametrize("terms", [1024, 1025, 2**18, 2**18 + 1])
+@pytest.mark.parametrize("terms", [1024, 1025, 2**15, 2**15 + 1])
 def test_a_product_of_bytes(agrees, terms):
     x, y = np.full((2, terms), -128, np.int8), integers((terms, 3), -120, np.int8, low=-128)
     agrees(lambda x, y: jnp.matmul(x, y, preferred_element_type=I32), x, y)

@@ -58,11 +58,7 @@ class EngineGuest(Guest):
         checked(api.cuStreamSynchronize(stream))
 
     def __call__(self, stream: int, addresses: tuple[int, ...]) -> None:
-        if not self._gpu.is_current():
-            raise driver.CudaError(
-                f"XLA runs on another GPU than cuda:{self._gpu.ordinal}, which has the engine"
-            )
-        with self._timeline.lock:
+        with self._timeline.lock, self._gpu:
             if not checked(api.cuStreamIsCapturing(stream)):
                 self._run(stream, addresses, is_captured=False)
                 return
