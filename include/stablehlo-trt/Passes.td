@@ -27,7 +27,8 @@ def Partition : ModulePass<"partition"> {
     more and is a sort, a scatter that combines, a scan of 1,024 or more steps, an
     exclusive or, or a loop. The light ops around them go along, up to those that
     follow a product in an engine. So does an engine that is left with no product.
-    A dynamic dimension counts as 1.
+    A dynamic dimension counts as 1. A scan over layers with constant weights is
+    unrolled instead, if it stacks no result and that gives at most 4,096 ops.
   }];
   let options = [
     Option<"minSegmentSize", "min-segment-size", "unsigned", "1",

@@ -191,16 +191,7 @@ class XlaSegment:
         program, guests = self.spelled(shapes, values)
         donor = {"jax.buffer_donor": ir.BoolAttr.get(True, program.module.context)}
         set_argument_attributes(program.entry, [donor if i in donated else {} for i in range(len(shapes))])
-        options = xla_client.CompileOptions()
-        if operations(program.module, "stablehlo.while"):
-            # In jaxlib 0.11.2, this pass removes `while i < 1: i += 2`, as if it never ran.
-            options.executable_build_options.debug_options.xla_disable_hlo_passes = "simplify-while-loops"
-        is_one_call = len(
-            operations(program.module, "stablehlo.custom_call")
-        ) == 1 and not self._holds_xla_ops(program)
-        if guests and self.on_gpu and not (is_one_call and os.environ.get("STRT_SOLO") != "capture"):
-            # By default XLA records only runs of five or more commands.
-            options.env_option_overrides = [("xla_gpu_graph_min_graph_size", 1)]
+        options = _options_for(program, hosts=bool(guests) and self.on_gpu)
         try:
             loaded = self.device.client.compile_and_load(program.to_bytecode(), [self.device], options)
             return XlaExecutable(loaded, self.device, program.entry.type.results, guests)
@@ -215,17 +206,29 @@ class XlaSegment:
                 raise UnknownCustomCall(str(error_at(op, f"{problem}: {message}")), target)
         raise CompileError(f"XLA cannot compile @{self._name}: {message}")
 
-    @staticmethod
-    def _holds_xla_ops(program: Program) -> bool:
-        return any(
-            op.name.startswith(("stablehlo.", "chlo.")) and op.name != "stablehlo.custom_call"
-            for op in operations(program.module)
-        )
-
     def __call__(self, arrays: Sequence[Any]) -> list[jax.Array]:
         """Takes NumPy arrays, and JAX arrays that are on this segment's device."""
         values = {index: flat_values(arrays[index]) for index in self._size_arguments}
         return self.compiled([array.shape for array in arrays], values)(arrays)
+
+
+def _options_for(program: Program, *, hosts: bool) -> Any:
+    options, disabled = xla_client.CompileOptions(), []
+    ops = [op.name for op in operations(program.module) if not op.name.startswith(("func.", "builtin."))]
+    if "stablehlo.while" in ops:
+        # In jaxlib 0.11.2, this pass removes `while i < 1: i += 2`, as if it never ran.
+        disabled.append("simplify-while-loops")
+    # An engine on its own keeps a graph for each set of addresses, which beats XLA's updates of one.
+    if hosts and len(ops) > 1:
+        # By default XLA records only runs of five commands, and nothing that slices by a loop's counter.
+        options.env_option_overrides = [
+            ("xla_gpu_graph_min_graph_size", 1),
+            ("xla_gpu_enable_dynamic_slice_fusion", False),
+        ]
+        disabled.append("dynamic-slice-annotator")
+    if disabled:
+        options.executable_build_options.debug_options.xla_disable_hlo_passes = ",".join(disabled)
+    return options
 
 
 def _custom_calls_in(program: Program) -> list[ir.Operation]:

@@ -120,3 +120,29 @@ func.func @collectives_between_devices_are_refused(%x: tensor<3xf32>) -> tensor<
       : (tensor<3xf32>) -> tensor<3xf32>
   return %moved : tensor<3xf32>
 }
+
+// -----
+
+// Only a sum from zero is a window. Any other scan takes CHLO's loop.
+
+// CHECK-LABEL: module @running_sums
+// CHECK:         "stablehlo.reduce_window"
+// CHECK-SAME{LITERAL}: padding = dense<[[0, 0], [4, 0]]>
+// CHECK-SAME:      window_dimensions = array<i64: 1, 5>
+// CHECK:         stablehlo.while
+module @running_sums {
+  func.func @main(%x: tensor<2x5xf32>, %start: tensor<2xf32>) -> (tensor<2x5xf32>, tensor<2x5xf32>) {
+    %zero = stablehlo.constant dense<0.0> : tensor<2xf32>
+    %sums:2 = chlo.scan(%x) inits (%zero) dimension=1 attributes {is_associative = true} {
+    ^bb0(%input: tensor<2xf32>, %carry: tensor<2xf32>):
+      %sum = stablehlo.add %input, %carry : tensor<2xf32>
+      stablehlo.return %sum, %sum : tensor<2xf32>, tensor<2xf32>
+    } : (tensor<2x5xf32>, tensor<2xf32>) -> (tensor<2x5xf32>, tensor<2xf32>)
+    %shifted:2 = chlo.scan(%x) inits (%start) dimension=1 attributes {is_associative = true} {
+    ^bb0(%input: tensor<2xf32>, %carry: tensor<2xf32>):
+      %sum = stablehlo.add %input, %carry : tensor<2xf32>
+      stablehlo.return %sum, %sum : tensor<2xf32>, tensor<2xf32>
+    } : (tensor<2x5xf32>, tensor<2xf32>) -> (tensor<2x5xf32>, tensor<2xf32>)
+    return %sums#0, %shifted#0 : tensor<2x5xf32>, tensor<2x5xf32>
+  }
+}

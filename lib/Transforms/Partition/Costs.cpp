@@ -31,18 +31,6 @@ bool holds(Operation *op, function_ref<bool(Operation *)> matches) {
       .wasInterrupted();
 }
 
-bool isLarge(Operation *op) {
-  auto hasMany = [](Value x) { return countElements(x) >= large; };
-  return holds(op, [&](Operation *inner) {
-    return llvm::any_of(inner->getOperands(), hasMany) || llvm::any_of(inner->getResults(), hasMany);
-  });
-}
-
-bool isHeavy(Operation *op) {
-  return holdsLayers(op) ||
-         holds(op, llvm::IsaPred<hlo::DotGeneralOp, hlo::ConvolutionOp, hlo::DynamicConvOp>);
-}
-
 /// These cost nothing where their user reads through them, and a copy anywhere else.
 bool isView(Operation *op) {
   return isa<hlo::ReshapeOp, hlo::TransposeOp, hlo::BroadcastInDimOp, hlo::SliceOp, hlo::DynamicSliceOp,
@@ -120,6 +108,18 @@ void refuseLightNeighbours(Block &body, Refusals &refusals) {
 bool isAnyLarge(const Refusals &refusals) { return llvm::any_of(llvm::make_first_range(refusals), isLarge); }
 
 } // namespace
+
+bool isLarge(Operation *op) {
+  auto hasMany = [](Value x) { return countElements(x) >= large; };
+  return holds(op, [&](Operation *inner) {
+    return llvm::any_of(inner->getOperands(), hasMany) || llvm::any_of(inner->getResults(), hasMany);
+  });
+}
+
+bool isHeavy(Operation *op) {
+  return holdsLayers(op) ||
+         holds(op, llvm::IsaPred<hlo::DotGeneralOp, hlo::ConvolutionOp, hlo::DynamicConvOp>);
+}
 
 void refuseCostlyOps(func::FuncOp function, Refusals &refusals, bool isRegion) {
   SmallVector<Operation *> mixers;

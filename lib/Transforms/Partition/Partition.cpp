@@ -76,6 +76,9 @@ struct Partition : impl::PartitionBase<Partition> {
 
   LogicalResult partition(func::FuncOp function, SegmentNames &names, unsigned depth) {
     bool isRegion = depth > 0;
+    for (Operation &op : llvm::make_early_inc_range(function.front()))
+      if (fastest && !isForcedWhole(&op))
+        unrollIfLayers(&op);
     for (Operation &op : llvm::make_early_inc_range(llvm::drop_begin(llvm::reverse(function.front()))))
       if (op.use_empty() && !hasEffects(&op))
         op.erase();

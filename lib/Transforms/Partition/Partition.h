@@ -21,10 +21,19 @@ void refuseSlowBuilds(func::FuncOp function, Refusals &refusals);
 
 // Costs.cpp
 
+/// Whether `op` is or holds one on tensors so large that more than its launches count.
+bool isLarge(Operation *op);
+/// Whether `op` is or holds a product, a convolution or a trt op.
+bool isHeavy(Operation *op);
 /// Refuses the ops at which XLA is expected to be faster, and the light ops around them.
 void refuseCostlyOps(func::FuncOp function, Refusals &refusals, bool isRegion);
 /// Whether an engine among other segments would not repay the fusions that it cuts.
 bool isNeedless(const Plan::Segment &engine, const Refusals &refusals, bool isRegion);
+
+// Unroll.cpp
+
+/// Replaces `op` with its trips, if it is a scan over a few layers whose weights are constant.
+void unrollIfLayers(Operation *op);
 
 // Regions.cpp
 

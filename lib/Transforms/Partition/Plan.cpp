@@ -16,7 +16,7 @@ constexpr int64_t maxCopiedElements = 1024;
 bool isCheap(Operation *op) {
   using namespace stablehlo;
   if (isa<stablehlo::ConstantOp, IotaOp, DynamicIotaOp, BroadcastInDimOp, DynamicBroadcastInDimOp,
-          stablehlo::ReshapeOp, stablehlo::TransposeOp, ConvertOp>(op))
+          stablehlo::ReshapeOp, stablehlo::TransposeOp, ConvertOp, DynamicSliceOp>(op))
     return true;
   return op->isRegistered() && isa<StableHLODialect>(op->getDialect()) && !isa<CustomCallOp>(op) &&
          !op->getNumRegions() && llvm::all_of(op->getResultTypes(), [](Type type) {

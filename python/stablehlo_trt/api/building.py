@@ -11,6 +11,7 @@ from stablehlo_trt.api.instances import Compiled, instantiate, stranded
 from stablehlo_trt.build import reserve, trial
 from stablehlo_trt.build.contest import Entrant
 from stablehlo_trt.build.drafts import Draft
+from stablehlo_trt.build.examples import Example
 from stablehlo_trt.build.own_passes import with_own_passes
 from stablehlo_trt.build.refit import Measure, refitted_draft
 from stablehlo_trt.bundle.model import Bundle
@@ -23,10 +24,13 @@ from stablehlo_trt.pipeline import Compilation, compile_program, partition, rule
 from stablehlo_trt.precision.calibration import kept_batches, measure_ranges
 from stablehlo_trt.program import Program
 from stablehlo_trt.report import analyze
+from stablehlo_trt.runtime.arrays import Cupy, Torch
 from stablehlo_trt.runtime.calls import Call
 from stablehlo_trt.runtime.devices import choose_device, gpu_name
 from stablehlo_trt.shapes.refinement import extract, is_dynamic, refine
 from stablehlo_trt.xla import jax_device
+
+_SEEDED = Example()
 
 
 @reserve.dismissed_on_interrupt()
@@ -36,7 +40,7 @@ def compile_instance(
     profiles: Sequence[Profile],
     device: str,
     cache: bool,
-    example: Sequence[Array] | None = None,
+    example: Example = _SEEDED,
 ) -> Compiled:
     """Runs the passes that follow `prepare`, builds, checks and times, unless the cache has the result."""
     device = choose_device(device)
@@ -74,11 +78,11 @@ def build_instance(compilation: Compilation, device: str, *, cache: bool = False
         Draft.compiled(compilation, gpu_name(device)),
         trial.is_checked(compilation.options, device),
     )
-    return _instance(_settled(draft, device, None, checks=checks), device, cache=cache)
+    return _instance(_settled(draft, device, _SEEDED, checks=checks), device, cache=cache)
 
 
 @reserve.dismissed_on_interrupt()
-def reassessed(old: Compiled, example: Sequence[Array] | None) -> Compiled:
+def reassessed(old: Compiled, example: Example) -> Compiled:
     """Checks the engines that an instance has, builds those that it has dropped, and times them all."""
     stages, gpu = old.stages(), gpu_name(old.device)
     kept = old.warmed_bundle().engines
@@ -103,9 +107,7 @@ def as_one_engine(old: Compiled) -> Compiled | None:
     return compile_instance(stages.prepared, options, stages.profiles, old.device, old.cache)
 
 
-def _settled(
-    draft: Draft, device: str, example: Sequence[Array] | None, *, checks: bool, rival: bool = False
-) -> Entrant:
+def _settled(draft: Draft, device: str, example: Example, *, checks: bool, rival: bool = False) -> Entrant:
     """With `rival`, the partition by the other rule is timed too."""
     stages, times = draft.stages, trial.is_timed(draft.stages.options, device)
     if jax_device(device) is None:
@@ -141,7 +143,8 @@ def specialized(general: Compiled, call: Call) -> Compiled:
     stages = general.stages()
     static = refine(extract(stages.prepared, stages.prepared.entry.sym_name.value), call.shapes, call.values)
     options = dataclasses.replace(with_own_passes(stages), max_batch=None)
-    return compile_instance(static, options, [], general.device, general.cache)
+    example = Example(is_foreign=isinstance(call.result_kind, Torch | Cupy))
+    return compile_instance(static, options, [], general.device, general.cache, example)
 
 
 def refitted(old: Compiled, weights: Mapping[str, Array], measure: Measure | None, *, anew: bool) -> Compiled:
@@ -151,7 +154,7 @@ def refitted(old: Compiled, weights: Mapping[str, Array], measure: Measure | Non
         old.warmed_bundle(), old.stages(), weights, gpu_name(old.device), measure, anew=anew
     )
     checks = trial.is_checked(draft.bundle.options, old.device)
-    winner = trial.settle({"": draft}, old.device, None, checks=checks, times=False)
+    winner = trial.settle({"": draft}, old.device, _SEEDED, checks=checks, times=False)
     return dataclasses.replace(_instance(winner, old.device, cache=old.cache), measure=measure)
 
 

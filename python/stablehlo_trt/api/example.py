@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import jax
+
+from stablehlo_trt.build.examples import Example
 from stablehlo_trt.bundle.profiles import ValueRange
-from stablehlo_trt.bundle.signature import Array, Signature, point_of
+from stablehlo_trt.bundle.signature import Signature, point_of
 from stablehlo_trt.errors import CompileError, InputError
 from stablehlo_trt.precision.calibration import batch_arrays
+from stablehlo_trt.runtime.arrays import Cupy, Torch, kind_of
 from stablehlo_trt.runtime.calls import choose_profile, describe_call
 
 
-def example_for(source: object, signature: Signature, keywords: Mapping[str, Any]) -> Sequence[Array] | None:
+def example_for(source: object, signature: Signature, keywords: Mapping[str, Any]) -> Example:
     """The option `example`. Else a batch of calibration or an export's own, at the usual shapes."""
+    is_foreign = _is_export(source)
     if (given := keywords.get("example")) is not None:
         try:
             return checked_example(signature, given)
@@ -25,24 +30,32 @@ def example_for(source: object, signature: Signature, keywords: Mapping[str, Any
     usual = point_of(signature, signature.profiles[0], "opt")[0] if signature.profiles else None
     for batch in (*(batches[:1] if isinstance(batches, list | tuple) else ()), *_exported_with(source)):
         with contextlib.suppress(InputError):
-            arrays = checked_example(signature, batch)
+            arrays = checked_example(signature, batch).arrays
             if usual in (None, [each.shape for each in arrays]):
-                return arrays
-    return None
+                return Example(arrays, is_given=True, is_foreign=is_foreign)
+    return Example(is_foreign=is_foreign)
 
 
-def checked_example(signature: Signature, batch: object) -> list[Array]:
+def checked_example(signature: Signature, batch: object) -> Example:
     arrays = batch_arrays(signature, batch)
     if signature.profiles:
         deciding = [i for i, each in enumerate(signature.profiles[0]) if isinstance(each, ValueRange)]
         choose_profile(signature, describe_call(signature, arrays, deciding))
-    return arrays
+    return Example(arrays, is_given=True, is_foreign=_is_foreign(batch))
+
+
+def _is_foreign(batch: object) -> bool:
+    return any(isinstance(kind_of(leaf), Torch | Cupy) for leaf in jax.tree.leaves(batch))
+
+
+def _is_export(source: object) -> bool:
+    return "torch" in sys.modules and isinstance(source, sys.modules["torch"].export.ExportedProgram)
 
 
 def _exported_with(source: Any) -> list[list[Any]]:
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(source, torch.export.ExportedProgram) or not source.example_inputs:
+    if not (_is_export(source) and source.example_inputs):
         return []
+    torch = sys.modules["torch"]
     tensors = [
         x for x in torch.utils._pytree.tree_leaves(source.example_inputs) if isinstance(x, torch.Tensor)
     ]

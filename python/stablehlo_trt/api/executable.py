@@ -123,6 +123,7 @@ class Executable(Dispatcher[Compiled]):
         """
         from stablehlo_trt.api.building import reassessed
         from stablehlo_trt.api.example import checked_example
+        from stablehlo_trt.build.examples import Example
 
         bundle = self._instance.bundle
         if self.device == "cpu":
@@ -131,7 +132,7 @@ class Executable(Dispatcher[Compiled]):
             raise InputError("check: XLA needs the weights, but the artifact was saved with weights=False")
         if bundle.outline.specializes:
             raise InputError("check: a dynamic program without ranges has no engines until it is called")
-        example = checked_example(self.signature, arrays) if arrays else None
+        example = checked_example(self.signature, arrays) if arrays else Example()
         with self._lock:
             self._adopt(reassessed(self._instance, example))
 

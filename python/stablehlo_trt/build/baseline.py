@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from stablehlo_trt.build.background import Background
-from stablehlo_trt.build.examples import suitable_inputs
+from stablehlo_trt.build.examples import Example, suitable_inputs
 from stablehlo_trt.build.stages import Stages
 from stablehlo_trt.build.watching import Watched, has_effects, loops_in
 from stablehlo_trt.bundle.signature import Array, Shape, Values
@@ -23,13 +23,6 @@ from stablehlo_trt.xla import XlaSegment
 
 FAILURES = (Error, jax.errors.JaxRuntimeError)
 """What XLA raises for a program that it cannot compile or run."""
-
-
-@dataclass(frozen=True)
-class Example:
-    arrays: Sequence[Array]
-    is_given: bool
-    """False if they were made up."""
 
 
 @dataclass(frozen=True)

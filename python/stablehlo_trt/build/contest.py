@@ -11,8 +11,9 @@ from typing import Any
 import jax
 
 from stablehlo_trt.build.background import Background
-from stablehlo_trt.build.baseline import FAILURES, Baseline, Example
+from stablehlo_trt.build.baseline import FAILURES, Baseline
 from stablehlo_trt.build.drafts import Draft
+from stablehlo_trt.build.examples import Example
 from stablehlo_trt.build.guests import EngineGuests
 from stablehlo_trt.build.timing import least_milliseconds
 from stablehlo_trt.build.watching import Watched, loops_in
@@ -23,6 +24,8 @@ ALL_XLA, PRUNED = "all XLA", "without the slower engines"
 _HINT = 'Nothing is wrong. placement="tensorrt" keeps it in TensorRT.'
 # A rival must win by the larger of these, so that noise does not decide.
 _MARGIN, _MARGIN_MS = 0.02, 0.007
+# The host's time to take one of torch's or CuPy's arrays to XLA or back, beyond what a lone engine needs.
+_EXCHANGE_MS = 0.04
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,11 @@ class Contest:
             times = self._race(wholes, baseline.call, self._example.arrays)
         except FAILURES:
             return first
+        if self._example.is_foreign:
+            signature = first.draft.bundle.signature
+            floor = _EXCHANGE_MS * len((*signature.inputs, *signature.outputs))
+            lone = [label for label, each in entrants.items() if _is_one_engine(each)]
+            times = {label: ms if label in lone else max(ms, floor) for label, ms in times.items()}
 
         label = _fastest({label: times[label] for label in times if label != ALL_XLA}) or first_label
         best = dataclasses.replace(entrants[label], whole=wholes.get(label))
@@ -127,7 +135,7 @@ class Contest:
     ) -> tuple[Entrant, dict[str, str]]:
         """Notes both times of each engine alone, and says of each one that loses why."""
         names, losers = list(entrant.loaded), {}
-        if [step.name for step in entrant.draft.bundle.schedule.steps] == names:
+        if _is_one_engine(entrant):
             return entrant.noting(names[0], tensorrt_ms=ours, xla_ms=theirs), {}
 
         def compile_both(name: str) -> dict[str, XlaSegment]:
@@ -157,6 +165,11 @@ class Contest:
             for label, segment in segments.items()
         }
         return least_milliseconds(calls, self._device)
+
+
+def _is_one_engine(entrant: Entrant) -> bool:
+    steps = entrant.draft.bundle.schedule.steps
+    return len(steps) == 1 and steps[0].name in entrant.loaded
 
 
 def _fastest(times: Mapping[str, float]) -> str | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -32,6 +33,15 @@ _KEEP_INDICES = _VIEWS | {
 }
 _MOST_KEYS = 1 << 15
 _COUNT = 3
+
+
+@dataclass(frozen=True)
+class Example:
+    arrays: Sequence[Array] = ()
+    is_given: bool = False
+    """False if the arrays are made up, or are yet to be."""
+    is_foreign: bool = False
+    """Whether calls will bring torch's or CuPy's arrays, which take time to reach XLA."""
 
 
 def suitable_inputs(function: func.FuncOp, signature: Signature) -> list[Array]:

@@ -9,14 +9,13 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 from stablehlo_trt.build.background import Background
-from stablehlo_trt.build.baseline import Baseline, Example
+from stablehlo_trt.build.baseline import Baseline
 from stablehlo_trt.build.checking import Outcome, check_engine
 from stablehlo_trt.build.contest import Contest, Entrant
 from stablehlo_trt.build.crew import Crew
 from stablehlo_trt.build.drafts import Draft
-from stablehlo_trt.build.examples import suitable_inputs
+from stablehlo_trt.build.examples import Example, suitable_inputs
 from stablehlo_trt.build.reproducer import write_case
-from stablehlo_trt.bundle.signature import Array
 from stablehlo_trt.errors import CompileError, Error
 from stablehlo_trt.options import Options
 from stablehlo_trt.runtime.devices import FallbackWarning
@@ -35,7 +34,7 @@ def is_timed(options: Options, device: str) -> bool:
 
 
 def settle(
-    drafts: Mapping[str, Draft], device: str, example: Sequence[Array] | None, *, checks: bool, times: bool
+    drafts: Mapping[str, Draft], device: str, example: Example, *, checks: bool, times: bool
 ) -> Entrant:
     """`drafts` are partitions of one program, in the order of preference. Two need `times`."""
     first = next(iter(drafts.values()))
@@ -49,18 +48,17 @@ def settle(
         return Entrant(_built({"": first}, device)[""].announced())
 
     stages = first.stages
-    given = (
-        Example(example, True)
-        if example is not None
-        else Example(suitable_inputs(stages.prepared.entry, stages.signature), False)
-    )
+    if not example.is_given:
+        example = dataclasses.replace(
+            example, arrays=suitable_inputs(stages.prepared.entry, stages.signature)
+        )
     all_xla = stages.new_segment("main", device if jax_device(device) else "cpu")
     with Background() as background:
         baselines = {
             label: Baseline(
                 each.stages,
                 [*each.unbuilt, *each.bundle.engines] if times else each.unchecked,
-                given,
+                example,
                 all_xla,
                 background,
             )
@@ -72,13 +70,13 @@ def settle(
         built = _built(drafts, device)
         if checks:
             built = _checked(
-                built, {label: each.unchecked for label, each in drafts.items()}, baselines, device, given
+                built, {label: each.unchecked for label, each in drafts.items()}, baselines, device, example
             )
         if not times or baseline.why_not_whole():
             return Entrant(next(iter(built.values())).announced())
         with _display("Timing the placements"):
             entrants = {label: _loaded(each, device) for label, each in built.items()}
-            winner = Contest(device, given, all_xla, background).winner(entrants, baselines)
+            winner = Contest(device, example, all_xla, background).winner(entrants, baselines)
     # What a losing draft has failed at is of no concern, unless that is why it lost.
     for each in entrants.values():
         if each.draft.stages is winner.draft.stages or each.draft.stages is stages:
@@ -136,10 +134,8 @@ def _checked(
         for label, name in jobs:
             baselines[label].oracles[name].exception()
         outcomes = crew.map(check, jobs)
-    checked, reproducer = (
-        dict(drafts),
-        functools.cache(functools.partial(_reproducer, next(iter(drafts.values())), example, device)),
-    )
+    checked = dict(drafts)
+    reproducer = functools.cache(functools.partial(_reproducer, next(iter(drafts.values())), example, device))
     for (label, name), outcome in zip(jobs, outcomes, strict=True):
         draft = checked[label]
         if outcome.rejects:

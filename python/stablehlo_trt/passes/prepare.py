@@ -11,6 +11,7 @@ from stablehlo_trt.passes.chlo import decompose_chlo, recover_chlo
 from stablehlo_trt.passes.inlining import inline_calls
 from stablehlo_trt.passes.quantization import expand_quantization
 from stablehlo_trt.passes.registry import register_pass
+from stablehlo_trt.passes.scans import raise_running_sums
 from stablehlo_trt.passes.sharding import drop_sharding
 from stablehlo_trt.passes.tuples import flatten_tuples
 from stablehlo_trt.passes.upstream import run_upstream
@@ -29,6 +30,7 @@ def prepare(program: Program, *, keep_composites: bool = False) -> None:
     module = program.module
     drop_sharding(module)
     run_upstream(module, "stablehlo-legalize-deprecated-ops{fail-on-unused=false}")
+    raise_running_sums(module)
     recover_chlo(module)
     if not keep_composites:
         run_upstream(module, "stablehlo-legalize-composite-to-call")

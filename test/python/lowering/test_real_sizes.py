@@ -174,3 +174,15 @@ def test_many_draws_of_random_bits_run_on_xla(fallbacks_of):
         return jax.random.bits(jax.random.split(first)[0], (16,)), jax.random.randint(second, (16,), 0, 10)
 
     assert "logical ops on integers" in fallbacks_of(jax.vmap(draw), integers((8, 2), 99, np.uint32))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int32])
+@pytest.mark.parametrize("exports", [False, True])
+def test_a_running_sum_for_a_gpu_is_no_loop(device, dtype, exports):
+    """Added one by one, f16 would stop at 2,048."""
+    x, function = np.ones((2, 5000), dtype), jax.jit(lambda x: jnp.cumsum(x, 1))
+    source = function.trace(x).lower(lowering_platforms=("cuda",))
+    source = jax.export.export(function, platforms=["cuda"])(x) if exports else source
+    executable = strt.compile(source, device=device, fallback=False, cache=False)
+    assert not executable.engines[0].has_control_flow
+    np.testing.assert_allclose(executable(x)[0], x.cumsum(1, np.float64), rtol=2e-3)

@@ -23,8 +23,8 @@ SUCCESS = driver.api.CUresult.CUDA_SUCCESS
 
 
 def aligned(size):
-    data = np.full(size + 256, 0xA5, np.uint8)
-    return data[-data.ctypes.data % 256 :][:size]
+    data = np.full(size + 512, 0xA5, np.uint8)
+    return data[-data.ctypes.data % 512 :][:size]
 
 
 def at(address, shape, dtype):
@@ -102,7 +102,10 @@ class Context:
         self._addresses = {}
         self.set_input_shape = self._shapes.__setitem__
         self.set_tensor_address = self._addresses.__setitem__
-        self.set_device_memory = self.set_optimization_profile_async = lambda *_: True
+        self.set_optimization_profile_async = lambda *_: True
+
+    def set_device_memory(self, address, size):
+        assert address % 512 == 0
 
     def get_tensor_shape(self, name):
         inputs = [

@@ -144,24 +144,25 @@ def test_a_fault_rejects_an_engine_and_a_lack_of_memory_does_not(cuda, monkeypat
 
 @needs_gpu
 @pytest.mark.parametrize(
-    ("workaround", "function", "shape", "verdict"),
+    ("workaround", "function", "shapes", "verdict"),
     [
         (
             "wide-pooling",
             lambda x: jax.lax.reduce_window(x, -np.inf, jax.lax.max, (1, 400), (1, 160), "VALID"),
-            (4, 160_000),
+            [(4, 160_000)],
             "faults|disagrees",
         ),
-        ("odd-terms", lambda x: jnp.exp(x) @ jnp.exp(x.T), (5, 7), "disagrees"),
+        ("odd-terms", lambda x, y: jnp.exp(x) @ jnp.exp(y), [(8, 13), (13, 8)], "disagrees"),
     ],
 )
-def test_the_check_catches_tensorrt_without_a_workaround(workaround, function, shape, verdict):
+def test_the_check_catches_tensorrt_without_a_workaround(workaround, function, shapes, verdict):
     with pytest.warns(FallbackWarning, match=f"its engine ({verdict})"):
         executable = checked(
-            exported(function, shape), "cuda", disabled_workarounds=[workaround], precision=None
+            exported(function, *shapes), "cuda", disabled_workarounds=[workaround], precision=None
         )
     assert not executable.engines
-    assert_computes(executable(random(*shape)), function, random(*shape), tolerance=1e-2)
+    inputs = [random(*shape) for shape in shapes]
+    assert_computes(executable(*inputs), function, *inputs, tolerance=1e-2)
     assert verdicts(checked(exported(dense, (4, 32)), "cuda")) == ["agrees"]
 
 

@@ -109,6 +109,8 @@ def test_graphs_and_buffers_are_bounded_over_many_shapes(simulated):
 def test_an_engine_starts_over_once_it_has_met_many_shapes(mutable, function, monkeypatch):
     monkeypatch.setattr(engine, "MOST_SHAPES_MET", 3)
     executable = compiled(exported(function, "b, 32"), "cuda", shapes=[[rows(1, 4)], [rows(5, 8)]])
+    if executable.report.fallbacks and build_of(executable).hosted():
+        pytest.skip("where XLA calls an engine, each shape has a context of its own")
     loaded = next(iter(build_of(executable).loaded.values()))
     inputs = {count: mutable(random(count, 32)) for count in (1, 2, 6, 7)}
     for count in [1] * 3 + [6] * 3 + [2, 7]:

@@ -145,7 +145,7 @@ def test_a_guest_records_its_layers_under_capture_and_aligns_its_buffers(simulat
     assert (guest.target, guest.results) == (CAPTURED, [((4, 32), np.float32)])
     memory = [simulated.cuMemAlloc(4096) for _ in range(3)]
     for offset in (0, 16):
-        addresses = (memory[0] + offset, memory[1] + offset, memory[2])
+        addresses = (memory[0] + offset, memory[1] + offset, memory[2] + 256)
         guest.results[0].at(addresses[0])[...] = X + offset
         guest(7, addresses)
         assert_computes((guest.results[0].at(addresses[1]),), dense, X + offset)
@@ -187,6 +187,19 @@ class TestOnTheGpu:
             for x, results in zip(inputs, list(pool.map(executable, inputs)), strict=True):
                 assert type(results[0]) is type(x)
                 assert_computes(results, function, x, tolerance=1e-3)
+
+    def test_scratch_memory_may_move_from_call_to_call(self):
+        def function(x):
+            for _ in range(2):
+                x = jnp.tanh(x @ x.T / 32) @ x / 64
+            return x
+
+        x, held = random(4096, 32), []
+        executable = compiled(exported(function, x.shape), "cuda", precision=None)
+        for call in (executable, jax.jit(lambda x: executable(x + 0 * x[:1]))):
+            for size in (1, 1, 1 << 24, 64, 1 << 25):
+                held.append(jnp.zeros(size))
+                assert_computes(call(jnp.asarray(x)), function, x, tolerance=1e-2)
 
     def test_out_and_donate(self, mutable):
         executable = compiled(exported(fft_loop, (4, 32)), "cuda")

@@ -10,6 +10,7 @@ from runtime_support import around_fft, assert_computes, compiled, dense, export
 
 import stablehlo_trt as strt
 from stablehlo_trt import deploy
+from stablehlo_trt.api import example
 from stablehlo_trt.build import contest, timing, trial
 
 X = random(4, 32)
@@ -52,6 +53,22 @@ def test_without_a_gpu_the_cost_model_decides():
         assert [each.runs_on for each in strt.explain(source, **options).segments] == ["tensorrt"]
 
 
+@pytest.mark.parametrize("layer", [dense, around_fft])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_scan_over_layers_is_unrolled_and_stays_refittable(real_device, layer, reverse):
+    def function(stack, x):
+        return jax.lax.scan(lambda x, weight: (layer(x, weight), None), x, stack, reverse=reverse)[0]
+
+    stack, x = random(3, 64, 64) / 8, random(4, 64)
+    ours = strt.jit(function, params=stack, refittable=True, precision="highest", device=real_device)
+    executable = ours.compile(x)
+    assert not any("stablehlo.while" in each.op_counts for each in executable.report.segments)
+    assert executable.report.crossing_bytes <= 6 * x.nbytes
+    assert_computes((ours(x),), lambda x: function(stack, x), x, tolerance=1e-3)
+    executable.refit({"params": stack[::-1]})
+    assert_computes((ours(x),), lambda x: function(stack[::-1], x), x, tolerance=1e-3)
+
+
 def test_without_xla_on_the_gpu_tensorrt_takes_all_that_it_can(simulated, trials):
     executable = compiled(exported(lambda x: jnp.cumsum(x, 1), (8, 1024)), "cuda")
     assert (places(executable), executable.report.times) == (["tensorrt"], {})
@@ -73,6 +90,12 @@ def test_an_engine_stays_unless_xla_is_clearly_faster(clock, xla, place):
     assert f"{xla:.3f}" in segment.why
     assert next(iter(executable.report.times)) == ("all XLA" if place == "xla" else "proposal")
     assert_computes(executable(X), dense, X)
+
+
+def test_xla_must_also_repay_what_torchs_arrays_cost_it(clock, monkeypatch):
+    monkeypatch.setattr(example, "_is_foreign", lambda batch: True)
+    clock.append({"proposal": 0.06, "all XLA": 0.03})
+    assert places(compiled(exported(dense, X.shape), example=X)) == ["tensorrt"]
 
 
 def test_all_that_tensorrt_can_take_may_beat_the_proposal(clock):

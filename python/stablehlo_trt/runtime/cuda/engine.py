@@ -243,11 +243,12 @@ class LoadedEngine:
         with collected_errors() as errors:
             if self._scratch_in_use.get(shaping.profile) != scratch:
                 context.set_device_memory(scratch, self.scratch_size)
-                self._scratch_in_use[shaping.profile] = scratch
+                self._scratch_in_use[shaping.profile] = 0 if errors else scratch
             for index, (name, address) in enumerate(zip(self._names, addresses, strict=False)):
                 on_host = shaping.on_host.get(index)
                 context.set_tensor_address(name, address if on_host is None else on_host.ctypes.data)
-            succeeded = context.execute_async_v3(stream)
+            # After an error, it would run on the addresses of an earlier call.
+            succeeded = not errors and context.execute_async_v3(stream)
         if not succeeded or errors:
             raise CudaError(f"TensorRT failed to run @{self.description.name}: {' '.join(errors)}")
         for index, array in shaping.on_host.items():

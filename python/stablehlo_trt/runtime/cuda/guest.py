@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from stablehlo_trt.runtime.cuda.memory import ALIGNMENT, Block, Pool
 from stablehlo_trt.runtime.cuda.timeline import Timeline
 from stablehlo_trt.runtime.guests import CAPTURED, Buffer, Guest
 
+_SCRATCH_ALIGNMENT = 512
 # XLA runs all of a device's programs in one order, so its guests can share a lock and a side stream.
 _timeline_of = functools.cache(Timeline)
 
@@ -34,7 +35,7 @@ class EngineGuest(Guest):
         self._unknown = [i for i in engine.host_bindings if i < len(shapes) and i not in values]
         self._spares: dict[int, Block] = {}
         self._shaping: Shaping | None = None
-        self.scratch = max(engine.scratch_size, 1)
+        self.scratch = engine.scratch_size + _SCRATCH_ALIGNMENT
         outputs = [binding.shape for binding in engine.description.outputs]
         if not self._unknown:
             with self._timeline.lock, self._gpu:
@@ -58,30 +59,33 @@ class EngineGuest(Guest):
         checked(api.cuStreamSynchronize(stream))
 
     def __call__(self, stream: int, addresses: tuple[int, ...]) -> None:
-        with self._timeline.lock, self._gpu:
-            if not checked(api.cuStreamIsCapturing(stream)):
-                self._run(stream, addresses, is_captured=False)
-                return
-            # Else the capture would fail if Python collects an object that frees memory.
-            with driver.relaxed_capture():
-                self._run(stream, addresses, is_captured=True)
+        if not self._gpu.is_current():
+            with self._gpu:
+                return self(stream, addresses)
+        # TensorRT wants twice the alignment for its scratch memory that XLA gives.
+        addresses = (*addresses[:-1], addresses[-1] + -addresses[-1] % _SCRATCH_ALIGNMENT)
+        with self._timeline.lock:
+            if checked(api.cuStreamIsCapturing(stream)):
+                # Else the capture would fail if Python collects an object that frees memory.
+                with driver.relaxed_capture():
+                    self._run(self._engine.record, stream, addresses)
+            elif graph := self._engine.graphs.ready.get((self._shaping, addresses)):
+                checked(api.cuGraphLaunch(graph, stream))
+            else:
+                self._run(self._engine.launch, stream, addresses)
+        return None
 
-    def _run(self, stream: int, addresses: tuple[int, ...], *, is_captured: bool) -> None:
-        shaping = self._shaping or self._shaping_for_data(stream, addresses)
-        given, count = addresses, len(self._shapes)
+    def _run(self, run: Callable[..., None], stream: int, given: tuple[int, ...]) -> None:
+        shaping, count = self._shaping or self._shaping_for_data(stream, given), len(self._shapes)
+        # An empty buffer has no address, and another library's may lack TensorRT's alignment.
         moved = [index for index, address in enumerate(given) if address % ALIGNMENT or not address]
-        if moved:
-            # An empty buffer has no address, and another library's may lack TensorRT's alignment.
-            sizes = [*shaping.sizes, self.scratch]
-            self._spares.update({i: self._pool.take(sizes[i]) for i in moved if i not in self._spares})
-            addresses = tuple(self._spares[i].address if i in moved else each for i, each in enumerate(given))
-            for index in (index for index in moved if index < count):
-                driver.copy(addresses[index], given[index], sizes[index], stream)
-        run = self._engine.record if is_captured else self._engine.launch
+        self._spares.update({i: self._pool.take(shaping.sizes[i]) for i in moved if i not in self._spares})
+        addresses = tuple(self._spares[i].address if i in moved else each for i, each in enumerate(given))
+        for index in (index for index in moved if index < count):
+            driver.copy(addresses[index], given[index], shaping.sizes[index], stream)
         run(shaping, addresses, stream, self._timeline)
-        for index in moved:
-            if count <= index < len(shaping.sizes):
-                driver.copy(given[index], addresses[index], shaping.sizes[index], stream)
+        for index in (index for index in moved if index >= count):
+            driver.copy(given[index], addresses[index], shaping.sizes[index], stream)
 
     def _shaping_for_data(self, stream: int, addresses: tuple[int, ...]) -> Shaping:
         """TensorRT wants some inputs on the host that only this call knows."""
