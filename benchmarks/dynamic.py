@@ -51,6 +51,7 @@ def main() -> int:
     parser = command.trial_parser(__doc__)
     command.add_model_options(parser)
     args = parser.parse_args()
+    args.options = {"placement": "tensorrt", **args.options}
     jobs = []
     for name in _WORKLOADS:
         build = partial(WORKLOADS[name].build, args.dtype, args.layers)
