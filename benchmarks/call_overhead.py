@@ -91,7 +91,8 @@ def main() -> int:
     print(f"| JAX | `jax.jit`, for comparison | {baseline:.1f} |")
     many = jax.jit(_activations)
     ours = strt.compile(many.lower(data), device="cuda", cache=False, placement="tensorrt")
-    for name, function in {"24 results": ours, "24 results from `jax.jit`": many}.items():
+    functions: dict[str, Callable[..., Any]] = {"24 results": ours, "24 results from `jax.jit`": many}
+    for name, function in functions.items():
         print(f"| JAX | {name} | {_host_microseconds(partial(function, x), jax.block_until_ready):.1f} |")
     whole = _host_microseconds(lambda: executable(data), lambda _: None)
     print(f"| NumPy | with both copies and the wait for the GPU | {whole:.1f} |")

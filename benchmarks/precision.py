@@ -40,6 +40,7 @@ def main() -> int:
     add("--precisions", nargs="+", choices=_TOLERANCES, default=list(_TOLERANCES), help="which to measure")
     add("--layers", type=int, default=12, help="of the transformers")
     args = parser.parse_args()
+    args.options = {"placement": "tensorrt", **args.options}
     jobs = []
     for name in args.workloads:
         build = partial(WORKLOADS[name].build, layers=args.layers)

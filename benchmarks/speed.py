@@ -51,15 +51,16 @@ def _report(figures: list[Figure], args: argparse.Namespace) -> str:
     rows, gains = [], []
     for name in args.workloads:
         times = {x.route: x.milliseconds for x in figures if x.workload == name}
-        gain, lag = ratio(times["jax"], times.get("strt")), ratio(times.get("strt"), times.get("onnx"))
+        best = min(filter(None, (times["jax"], times.get("cudnn"))), default=None)
+        gain, lag = ratio(best, times.get("strt")), ratio(times.get("strt"), times.get("onnx"))
         cells = [number(times.get(route)) for route in routes] + [number(floor.milliseconds(name, figures))]
         rows.append([WORKLOADS[name].title, *cells, number(gain, ".2f"), number(lag, ".2f")])
-        gains += [gain] if gain and name != "decode" else []
+        gains += [gain] if gain else []
     titles = [_ROUTES.get(route, route) for route in routes]
-    text = command.table(["Milliseconds", *titles, "Floor", "jax.jit / ours", "Ours / ONNX"], rows)
+    text = command.table(["Milliseconds", *titles, "Floor", "Best jax.jit / ours", "Ours / ONNX"], rows)
     if gains:
         mean = statistics.geometric_mean(gains)
-        text += f"\n\n{mean:.2f}× jax.jit, as the geometric mean of {len(gains)} workloads (decoding apart)."
+        text += f"\n\n{mean:.2f}× the faster jax.jit, as the geometric mean of {len(gains)} workloads."
     return text
 
 

@@ -6,8 +6,9 @@ import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import Any
 
-import jax
+import ml_dtypes
 import numpy as np
 
 from stablehlo_trt.build import watching
@@ -28,6 +29,7 @@ from stablehlo_trt.shapes.refinement import extract
 # toward keeping an engine.
 _LENIENCE = 3
 _F16_SUMS = 0.05
+_finfo: Any = ml_dtypes.finfo
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ class _Judge:
         random = np.random.default_rng(2)
 
         def nudge(x: Array) -> Array:
-            step = max(self._tolerance / 8, float(jax.numpy.finfo(x.dtype).eps))
+            step = max(self._tolerance / 8, float(_finfo(x.dtype).eps))
             return np.asarray(x * (1 + step * random.choice([-1, 1], x.shape)), x.dtype)
 
         return [each if is_integer(each) else nudge(each) for each in operands]

@@ -165,8 +165,8 @@ def kind_of(array: Any) -> Kind | None:
         if len(array.devices()) != 1:
             raise InputError(f"it is spread over {len(array.devices())} devices, expected one")
         fingerprints[type(array)] = _jax_fingerprint
-        kind = _kind(Jax, *array.devices())
-        return kind
+        on_device: Kind = _kind(Jax, *array.devices())
+        return on_device
     elif _is_instance(array, "torch", "Tensor"):
         if array.layout != sys.modules["torch"].strided or array.is_meta:
             raise InputError("it is a sparse or meta tensor, expected a dense one")
