@@ -12,6 +12,7 @@ from jaxlib.mlir import ir
 from stablehlo_trt import workarounds
 from stablehlo_trt.activation_ranges import Ranges
 from stablehlo_trt.bundle.profiles import ValueRange
+from stablehlo_trt.context import operations
 from stablehlo_trt.diagnostics import error_at
 from stablehlo_trt.elements import dtype_of
 from stablehlo_trt.errors import CompileError
@@ -31,6 +32,7 @@ from stablehlo_trt.precision.calibration import measure_ranges, requests_in
 from stablehlo_trt.precision.constants import fingerprint
 from stablehlo_trt.program import Program
 from stablehlo_trt.report import Report, analyze
+from stablehlo_trt.runtime.guests import CAPTURED, UNCAPTURED
 from stablehlo_trt.shapes.profiles import normalize_profiles
 from stablehlo_trt.shapes.refinement import size_arguments
 
@@ -84,6 +86,7 @@ def front_end(source: object, shapes: Any, keywords: dict[str, Any]) -> tuple[Pr
     # The user's passes may want to lower composites.
     PassManager(f"prepare{{keep-composites={int(bool(options.passes))}}}").run(program)
     _check_signature(program)
+    _refuse_guests(program)
     return program, options, normalize_profiles(program, shapes, options.max_batch)
 
 
@@ -197,6 +200,16 @@ def _check_signature(program: Program) -> None:
             if not supported:
                 expected = "a ranked tensor of numbers or booleans"
                 raise error_at(entry, f"{kind} {index} has the unsupported type {type}: expected {expected}")
+
+
+def _refuse_guests(program: Program) -> None:
+    for op in operations(program.module, "stablehlo.custom_call"):
+        if op.attributes["call_target_name"].value in (CAPTURED, UNCAPTURED):
+            raise error_at(
+                op,
+                "this calls an engine of the process that lowered the function: pass the `Lowered` itself, "
+                "or use jax.export, which gives the engine's ops",
+            )
 
 
 def _mark_shape_inputs(program: Program, profiles: Profiles) -> None:

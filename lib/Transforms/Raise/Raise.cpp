@@ -1,7 +1,7 @@
 // The trt-raise pass, and its patterns for activations, pooling and resizing.
 
-#include "RaiseErfc.h"
 #include "../Rewriting.h"
+#include "RaiseErfc.h"
 
 namespace mlir::trt {
 

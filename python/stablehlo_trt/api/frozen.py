@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import hashlib
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -103,7 +102,7 @@ class Frozen:
         def traced(weight_values: list[Any], leaves: list[Any]) -> Any:
             given = dict(zip(weights, weight_values, strict=True))
             model = [given.get(index, leaf) for index, leaf in enumerate(self._leaves)]
-            results = form.apply(functools.partial(self._call, model), leaves)
+            results = self._call(model, *form.arguments(leaves))
             for index, result in enumerate(jax.tree.leaves(results)):
                 if is_key(result):
                     key_results[index] = jax.random.key_impl(result)
@@ -116,7 +115,7 @@ class Frozen:
         specs = [jax.ShapeDtypeStruct(shape, dtype, weak_type=weak) for shape, dtype, weak in form.avals]
         with compiling():
             staged = jax.jit(traced, keep_unused=True).trace(weight_specs, specs)
-            lowered = _lower(staged, self._options["device"])
+            lowered = lowered_for(staged, self._options["device"])
         program = read_lowered(lowered)
         origins = self._replace_constants(program) if self._options.get("refittable") else {}
         freeze_arguments(program, dict(enumerate(zip(self._names.values(), weights.values(), strict=True))))
@@ -206,7 +205,7 @@ def _like(leaf: Any, array: Array) -> Any:
         return _convert_element_type(jnp.asarray(array), leaf.dtype, weak_type=leaf.weak_type)
 
 
-def _lower(traced: Any, device: str) -> Any:
+def lowered_for(traced: Any, device: str) -> Any:
     """For the platform that XLA segments will run on, if it can spell the function."""
     try:
         return traced.lower(lowering_platforms=("cpu",) if device == "cpu" else None)

@@ -13,22 +13,24 @@ from typing import Any, overload
 
 import jax
 import numpy as np
+from jax._src.config import trace_context
 
 from stablehlo_trt.activation_ranges import measured_names
 from stablehlo_trt.api import compiler
 from stablehlo_trt.api.building import refitted
-from stablehlo_trt.api.executable import Executable, instance_of
+from stablehlo_trt.api.executable import KEPT_SPECIALIZATIONS, Executable, instance_of
 from stablehlo_trt.api.frozen import Frozen, Origin, Trace
-from stablehlo_trt.api.instances import Compiled
-from stablehlo_trt.api.traced_function import TracedFunction
-from stablehlo_trt.api.tracing import is_compiling
+from stablehlo_trt.api.traced_function import call_traced
+from stablehlo_trt.bundle.container import bytes_in, checksums
 from stablehlo_trt.bundle.signature import Signature
 from stablehlo_trt.elements import Array
-from stablehlo_trt.errors import CompileError, InputError
+from stablehlo_trt.errors import CompileError
 from stablehlo_trt.frontend.leaves import as_argument
 from stablehlo_trt.frontend.statics import Form, Statics, check_form, places_of
 from stablehlo_trt.options import Options
+from stablehlo_trt.passes.effects import spelling
 from stablehlo_trt.program import Program
+from stablehlo_trt.runtime.recent import Recent
 
 Function = Callable[..., Any]
 
@@ -86,16 +88,14 @@ class Jitted:
         options = {"device": device, "cache": cache, **options, "ranges": given}
         self._family = _Family(Frozen((function, *leading), self._statics, options), given)
         self._compiled: dict[Form, _Compiled] = {}
+        self._traced: Recent[Executable] = Recent(KEPT_SPECIALIZATIONS)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         form, leaves = self._statics.form(args, kwargs)
         if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
-            traced = self._traced(form)
-            return (
-                traced.tree.unflatten(traced.bind(*leaves))
-                if traced
-                else self._family.frozen.apply(args, kwargs)
-            )
+            frozen = self._family.frozen
+            hosted = call_traced(frozen, form, leaves, functools.partial(self._build_traced, frozen, form))
+            return hosted[0] if hosted else frozen.apply(args, kwargs)
         compiled = self._find(form, leaves)
         # JAX leaves a donated NumPy array as it is.
         donated = tuple(
@@ -113,28 +113,19 @@ class Jitted:
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def _traced(self, form: Form) -> TracedFunction | None:
-        """None if JAX is to trace the function itself."""
-        is_plain = all(each and all(isinstance(size, int) for size in each[0]) for each in form.avals)
-        if not is_plain or is_compiling.get() or not jax.sharding.get_abstract_mesh().empty:
-            return None
-        family = self._family
-        try:
-            found = family.traced.get(form) or TracedFunction(
-                family.frozen, form, self._instance_for(family.frozen)
-            )
-        except TypeError:
-            # A static argument is not hashable, a number is used as one, or a result is no array.
-            return None
-        return family.traced.setdefault(form, found) if found.is_closed else None
-
-    def _instance_for(self, frozen: Frozen) -> Callable[[Form], Compiled]:
-        def build(form: Form) -> Compiled:
-            if self._family.frozen is not frozen:
-                raise InputError("its weights have been refitted since JAX traced it")
-            return instance_of(self._find(form, []).executable)
-
-        return build
+    def _build_traced(self, frozen: Frozen, form: Form, program: Program) -> Executable:
+        """Traces that spell the same ops on the same constants share their engines."""
+        options = frozen.options(form._replace(context=trace_context()))
+        if options["ranges"] is not None:
+            # Their fingerprint is of the weights by name, which are mere constants here.
+            options = options | {"ranges": dict(options["ranges"])}
+        data: list[bytes | memoryview] = [
+            spelling(program.module).encode(),
+            *map(bytes_in, program.weights.values()),
+        ]
+        key = (*checksums(data), *(options["ranges"] or {}).items())
+        options = options | {"example": None}
+        return self._traced.get(key, lambda: compiler.compile(program, **options))
 
     def _find(self, form: Form, leaves: list[Any]) -> _Compiled:
         try:
@@ -166,14 +157,11 @@ class _Family:
     def __init__(self, frozen: Frozen, given_ranges: Mapping[str, float] | None) -> None:
         self.frozen, self.lock = frozen, threading.RLock()
         self._given_ranges = given_ranges
-        self.traced: dict[Form, TracedFunction] = {}
         self._members = weakref.WeakKeyDictionary[Executable, tuple[Form, dict[str, Origin]]]()
 
     def compile(self, form: Form, leaves: Sequence[Any]) -> tuple[Executable, Trace]:
         options, trace = self.frozen.options(form), self.frozen.trace(form)
-        has_data = leaves and not any(
-            isinstance(each, jax.ShapeDtypeStruct | jax.core.Tracer) for each in leaves
-        )
+        has_data = not any(isinstance(each, jax.ShapeDtypeStruct | jax.core.Tracer) for each in leaves)
         example = tuple(map(as_argument, leaves)) if has_data else None
         options = {"example": example, **options}
         executable = compiler.compile(trace.program, **options)
@@ -206,7 +194,7 @@ class _Family:
                 instances[member] = refitted(instance_of(member), own, measure, anew=calibration is not None)
             for member, instance in instances.items():
                 member._adopt(instance)
-            self.frozen, self.traced = frozen, {}
+            self.frozen = frozen
 
 
 def _measure(frozen: Frozen, form: Form, marked: Program) -> dict[str, float]:

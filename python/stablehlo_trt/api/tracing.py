@@ -13,7 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-# Without it, JAX does not tell a lowering which devices it is for.
+# JAX has no public way to give `checkify` a rule, or to tell a lowering which devices it is for.
+from jax._src import checkify
 from jax._src.dispatch import prim_requires_devices_during_lowering
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
@@ -51,13 +52,19 @@ def compiling() -> Iterator[None]:
 class Callee(abc.ABC):
     """A compiled function of flat arguments, at one set of shapes."""
 
+    jaxpr: Any = None
+    """That of `original`, if there is one."""
+
     def __init__(self, results: Sequence[Any]) -> None:
         self.results = results
-        self.jitted = jax.jit(self.bind)
 
     def bind(self, *arguments: Any) -> list[Any]:
         results: list[Any] = _primitive.bind(*arguments, callee=self)
         return results
+
+    @abc.abstractmethod
+    def run(self, *arguments: Any) -> list[Any]:
+        """On concrete arrays, as under a `vmap` outside `jit`."""
 
     @abc.abstractmethod
     def lower(self, context: Any, arguments: Sequence[ir.Value]) -> Sequence[ir.Value]: ...
@@ -66,13 +73,13 @@ class Callee(abc.ABC):
     def original(self, *arguments: Any) -> list[Any]:
         """The same in JAX's own primitives, which can be differentiated."""
 
-    def mapped(self, arguments: Sequence[Any], axes: Axes) -> list[Any]:
-        """The results for a batch, along their first axis. By default the engines run once for each item."""
+    def mapped(self, arguments: Sequence[Any], axes: Axes) -> tuple[list[Any], Axes]:
+        """The results for a batch, and their axes. By default the engines run once for each item."""
         batched = {i: jnp.moveaxis(arguments[i], axis, 0) for i, axis in enumerate(axes) if axis is not None}
         results: list[Any] = jax.lax.map(
             lambda item: self.bind(*(item.get(i, x) for i, x in enumerate(arguments))), batched
         )
-        return results
+        return results, (0,) * len(results)
 
     def __repr__(self) -> str:
         return type(self).__name__
@@ -80,13 +87,17 @@ class Callee(abc.ABC):
 
 class InstanceCallee(Callee):
     def __init__(self, instance: Compiled, shapes: Sequence[Shape]) -> None:
-        self._instance, self._shapes = instance, shapes
+        self._instance, self._shapes, self._jitted = instance, shapes, jax.jit(self.bind)
         buffers = instance.stages().buffers("main", shapes, {})[1]
         if any(-1 in each.shape for each in buffers):
             raise InputError("the sizes of its results depend on data, so JAX cannot trace the executable")
         super().__init__(
             [jax.core.ShapedArray(shape, jax.dtypes.canonicalize_dtype(dtype)) for shape, dtype in buffers]
         )
+
+    def run(self, *arguments: Any) -> list[Any]:
+        with jax.disable_jit(False):
+            return list(self._jitted(*arguments))
 
     def lower(self, context: Any, arguments: Sequence[ir.Value]) -> Sequence[ir.Value]:
         return lower_instance(context, arguments, self._instance, self._shapes)
@@ -139,13 +150,10 @@ def _converted(value: ir.Value, type: ir.Type) -> ir.Value:
     return value if value.type == type else stablehlo.convert(type, value)
 
 
-def _run(*arguments: Any, callee: Callee) -> Any:
-    with jax.disable_jit(False):
-        return callee.jitted(*arguments)
-
-
-def _batch(arguments: Sequence[Any], axes: Sequence[int | None], *, callee: Callee) -> tuple[Any, Any]:
-    return callee.mapped(arguments, tuple(axes)), [0] * len(callee.results)
+def _check_errors(error: Any, enabled: Any, *arguments: Any, callee: Callee) -> Any:
+    if callee.jaxpr is None:
+        return error, callee.bind(*arguments)
+    return checkify.checkify_jaxpr(callee.jaxpr, enabled, error, *arguments)
 
 
 def _differentiate(primals: Sequence[Any], tangents: Sequence[Any], *, callee: Callee) -> Any:
@@ -192,11 +200,14 @@ def _stand_in(array: Any, dtype: np.dtype[Any]) -> Any:
     return np.broadcast_to(np.zeros((), own), array.shape)
 
 
-_primitive.def_impl(_run)
+_primitive.def_impl(lambda *arguments, callee: callee.run(*arguments))
 _primitive.def_abstract_eval(lambda *_, callee: callee.results)
 mlir.register_lowering(
     _primitive, lambda context, *values, callee: callee.lower(context, values), cacheable=False
 )
-batching.primitive_batchers[_primitive] = _batch
+batching.primitive_batchers[_primitive] = lambda arguments, axes, callee: callee.mapped(
+    arguments, tuple(axes)
+)
+checkify.error_checks[_primitive] = _check_errors
 ad.primitive_jvps[_primitive] = _differentiate
 ad.primitive_transposes[_primitive] = _transpose

@@ -28,6 +28,7 @@ from stablehlo_trt.shapes.refinement import extract
 # Rounding stays near `verify`'s tolerance, and a fault is off by tens of percent. Between them, this errs
 # toward keeping an engine.
 _LENIENCE = 3
+_NUDGES = 4
 _F16_SUMS = 0.05
 _finfo: Any = ml_dtypes.finfo
 
@@ -95,7 +96,7 @@ def _finite_share(arrays: Sequence[Array]) -> float:
 
 class _Judge:
     def __init__(self, stages: Stages, name: str, device: str, is_given: bool) -> None:
-        self._options, self._is_given = stages.options, is_given
+        self._options, self._is_given, self._random = stages.options, is_given, np.random.default_rng(2)
         program = extract(stages.partitioned, name)
         self._tolerance = Tolerance.of(None, program, self._options.precision, device).floats
         if self._options.f16_accumulation:
@@ -140,17 +141,17 @@ class _Judge:
         nudged: Callable[[], Sequence[Array]],
     ) -> bool:
         try:
-            again = nudged()
+            runs = [nudged() for _ in range(_NUDGES)]
         except FAILURES:
             return False
-        return all(errors[i][0] <= _LENIENCE * difference(again[i], expected[i])[0] for i in failing)
+        spreads = {i: max(difference(run[i], expected[i])[0] for run in runs) for i in failing}
+        return all(errors[i][0] <= _LENIENCE * spreads[i] for i in failing)
 
     def nudged(self, operands: Sequence[Array]) -> list[Array]:
         """Each float moves by about what one rounding of the engine's precision would move it."""
-        random = np.random.default_rng(2)
 
         def nudge(x: Array) -> Array:
             step = max(self._tolerance / 8, float(_finfo(x.dtype).eps))
-            return np.asarray(x * (1 + step * random.choice([-1, 1], x.shape)), x.dtype)
+            return np.asarray(x * (1 + step * self._random.choice([-1, 1], x.shape)), x.dtype)
 
         return [each if is_integer(each) else nudge(each) for each in operands]

@@ -140,6 +140,8 @@ class Contest:
 
         def compile_both(name: str) -> dict[str, XlaSegment]:
             oracle = baseline.oracles[name].result()
+            # This has a deadline. Seeded operands may never end a loop that the program guards.
+            oracle.run(oracle.example.arrays)
             both = {"tensorrt_ms": guests.segment(name), "xla_ms": oracle.plain}
             for segment in both.values():
                 segment.compiled(*oracle.call)
@@ -149,7 +151,10 @@ class Contest:
         # All first, since XLA times its kernels as it compiles.
         for name in [name for name in names if started[name].exception() is None]:
             oracle = baseline.oracles[name].result()
-            times = self._race(started[name].result(), oracle.call, oracle.example.arrays)
+            try:
+                times = self._race(started[name].result(), oracle.call, oracle.example.arrays)
+            except FAILURES:
+                continue
             entrant = entrant.noting(name, **times)
             if _fastest(times) == "xla_ms":
                 losers[name] = "the engine takes {tensorrt_ms:.3f} ms, and XLA {xla_ms:.3f}".format(**times)

@@ -26,8 +26,6 @@ class Form(NamedTuple):
     tree: Any
     avals: tuple[Any, ...]
     context: Hashable
-    mapped: tuple[tuple[int | None, ...], ...] = ()
-    """The axis of each leaf for each `vmap` that the call is under, from the innermost."""
 
     def arguments(self, leaves: Sequence[Any]) -> Arguments:
         args, kwargs = self.tree.unflatten(leaves)
@@ -40,16 +38,6 @@ class Form(NamedTuple):
         args, kwargs = self.tree.unflatten(range(self.tree.num_leaves))
         chosen = [each for i, each in enumerate(args) if {i, i - len(args)} & places]
         return sorted(jax.tree.leaves([chosen, [kwargs[name] for name in kwargs if name in places]]))
-
-    def apply(self, function: Callable[..., Any], leaves: Sequence[Any]) -> Any:
-        """Calls a function that takes the positional arguments and the keywords."""
-
-        def flat(*leaves: Any) -> Any:
-            return function(*self.arguments(leaves))
-
-        for axes in self.mapped:
-            flat = jax.vmap(flat, in_axes=axes)
-        return flat(*leaves)
 
 
 def places_of(

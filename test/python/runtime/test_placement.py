@@ -11,7 +11,7 @@ from runtime_support import around_fft, assert_computes, compiled, dense, export
 import stablehlo_trt as strt
 from stablehlo_trt import deploy
 from stablehlo_trt.api import example
-from stablehlo_trt.build import contest, timing, trial
+from stablehlo_trt.build import contest, timing, trial, watching
 
 X = random(4, 32)
 LARGE = random(512, 32)
@@ -130,6 +130,19 @@ def test_the_cache_and_the_artifact_keep_the_decision(clock, tmp_path):
     for executable in (compiled(source, cache=True), strt.load(tmp_path / "model.strt", device="cpu")):
         assert (places(executable), executable.report.times) == (["xla"], {"all XLA": 0.5, "proposal": 1.0})
         assert_computes(executable(X), dense, X)
+
+
+def test_an_engine_is_not_timed_on_operands_that_never_end_its_loop(clock, monkeypatch):
+    def grow(x):
+        return jax.lax.while_loop(lambda x: x.min() < 100, lambda x: x + jnp.tanh(x) @ jnp.eye(32), x)
+
+    def function(x):
+        return jax.lax.cond(x.min() > 0, grow, lambda x: jnp.fft.fft(x).real, x)
+
+    monkeypatch.setattr(watching, "SECONDS", 1)
+    clock += [{"proposal": 1.0, "all XLA": 2.0}, alone(0.1, 0.2)]
+    executable = compiled(exported(function, X.shape), example=-abs(X))
+    assert [each.tensorrt_ms for each in executable.report.segments] == [0.1, None, None]
 
 
 def test_a_program_with_side_effects_is_not_run(clock):
