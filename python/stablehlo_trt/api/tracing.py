@@ -150,10 +150,14 @@ def _converted(value: ir.Value, type: ir.Type) -> ir.Value:
     return value if value.type == type else stablehlo.convert(type, value)
 
 
-def _check_errors(error: Any, enabled: Any, *arguments: Any, callee: Callee) -> Any:
+def _check_errors(*given: Any, callee: Callee) -> Any:
     if callee.jaxpr is None:
-        return error, callee.bind(*arguments)
-    return checkify.checkify_jaxpr(callee.jaxpr, enabled, error, *arguments)
+        return checkify.default_checkify_rule(_primitive, *given, callee=callee)
+    count = len(given) - len(callee.jaxpr.in_avals)
+    # From jax 0.11, a context comes first.
+    *context, error, enabled = given[:count]
+    check: Any = checkify.checkify_jaxpr
+    return check(*context, callee.jaxpr, enabled, error, *given[count:])
 
 
 def _differentiate(primals: Sequence[Any], tangents: Sequence[Any], *, callee: Callee) -> Any:
