@@ -8,7 +8,9 @@ import pytest
 from runtime_support import HAS_GPU
 from simulated_gpu import simulate
 
+from stablehlo_trt.build import checking
 from stablehlo_trt.runtime import FallbackWarning
+from stablehlo_trt.runtime.cuda import trial_run
 
 
 @pytest.fixture(autouse=True)
@@ -21,6 +23,8 @@ def cache_folder(tmp_path, monkeypatch):
 def simulated(monkeypatch):
     if HAS_GPU:
         pytest.skip("the real GPU is tested instead")
+    # A worker would not see the simulation.
+    monkeypatch.setattr(checking, "run_in_worker", lambda crew, *job: trial_run.run_once(*job, 60))
     with simulate(monkeypatch) as driver, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "jaxlib has no CUDA backend", FallbackWarning)
         yield driver

@@ -14,9 +14,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from stablehlo_trt import reference, translate
-from stablehlo_trt.build import checking
 from stablehlo_trt.runtime import arrays
-from stablehlo_trt.runtime.cuda import driver, engine, exchange, guest, trial_run
+from stablehlo_trt.runtime.cuda import driver, engine, exchange, guest
 from stablehlo_trt.translate.tensorrt_api import trt
 
 SUCCESS = driver.api.CUresult.CUDA_SUCCESS
@@ -205,8 +204,6 @@ def simulate(patch):
     simulated.install(patch)
     patch.setattr(translate, "build_engine", recording_build)
     patch.setattr(engine, "Plan", plan)
-    # A worker would not see the simulation.
-    patch.setattr(checking, "run_in_worker", lambda crew, *job: trial_run.run_once(*job, 60))
     for name, value in {"absence": None, "device_count": 1, "current_ordinal": 0, "gpu_of": Gpu()}.items():
         patch.setattr(driver, name, lambda *_, value=value: value)
     yield simulated
