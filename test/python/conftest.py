@@ -50,6 +50,18 @@ def trials(default_trials, monkeypatch):
         monkeypatch.setattr(f"stablehlo_trt.build.trial.{name}", function)
 
 
+@pytest.fixture(autouse=True)
+def sound_gpu():
+    """A CUDA fault would fail every later test. If the worker ends instead, xdist names the one at fault."""
+    yield
+    from stablehlo_trt.runtime.cuda import driver
+
+    if "PYTEST_XDIST_WORKER" in os.environ and not driver.absence():
+        with driver.gpu_of("cuda:0"):
+            if driver.api.cuCtxSynchronize()[0]:
+                os._exit(1)
+
+
 @pytest.fixture
 def gpu():
     """Skips the test on a machine without a CUDA GPU."""

@@ -1,4 +1,4 @@
-// Running sums. TensorRT's layer takes time that grows with the square of a row's length.
+// Running sums. TensorRT's layer works on rows side by side, so a long one is cut into blocks.
 
 #include "Combiner.h"
 

@@ -196,7 +196,7 @@ class TestOnTheGpu:
 
         x, held = random(4096, 32), []
         executable = compiled(exported(function, x.shape), "cuda", precision=None)
-        for call in (executable, jax.jit(lambda x: executable(x + 0 * x[:1]))):
+        for call in (jax.jit(executable), jax.jit(lambda x: executable(x + 0 * x[:1]))):
             for size in (1, 1, 1 << 24, 64, 1 << 25):
                 held.append(jnp.zeros(size))
                 assert_computes(call(jnp.asarray(x)), function, x, tolerance=1e-2)

@@ -51,7 +51,7 @@ class LoadedEngine:
         self, built: BuiltEngine, device: str, profiler: Any = None, *, limits_shapes: bool = True
     ) -> None:
         self._limits_shapes = limits_shapes
-        self._profiler = profiler
+        self._profiler, self._first_kernels = profiler, built.kernels
         self.gpu = driver.gpu_of(device)
         count = len(built.engine.inputs) - len(built.weights)
         self.description = engine = replace(built.engine, inputs=built.engine.inputs[:count])
@@ -163,7 +163,8 @@ class LoadedEngine:
             self._current.clear()
             self._scratch_in_use.clear()
             self._met.clear()
-            self.plan.start_over(self.plan.kernels())
+            # The kernels of the shapes that it has met go too, or their cache would grow without end.
+            self.plan.start_over(self._first_kernels)
         self._met.add(shaping.key)
         if shaping.profile not in self._contexts:
             # A context for each profile, since switching one would spoil its graphs.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,7 +37,11 @@ class CudaRunner(Resources):
             self._xla_stream = exchange.stream()
             self.timeline.lasting.add(self._xla_stream)
         general = GeneralRoute(self, call, profile)
-        run = hosted_route(self, call, general) or direct_route(self, call, profile, general) or general
+        hosted = functools.partial(hosted_route, self, call, general)
+        direct = functools.partial(direct_route, self, call, profile, general)
+        # JAX takes longer to adopt two results of ours than to run a whole executable of its own.
+        first, second = (direct, hosted) if len(self.bundle.signature.outputs) == 1 else (hosted, direct)
+        run = first() or second() or general
 
         def route(arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None) -> tuple[Any, ...]:
             return run(arrays, out) if stream is None else self._on_stream(call, run, arrays, out, stream)
