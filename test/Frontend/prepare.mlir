@@ -146,3 +146,23 @@ module @running_sums {
     return %sums#0, %shifted#0 : tensor<2x5xf32>, tensor<2x5xf32>
   }
 }
+
+// -----
+
+// CHECK-LABEL: module @slice_starts
+// CHECK:         %[[LIMIT:.+]] = stablehlo.add %[[START:[^,]+]],
+// CHECK:         stablehlo.real_dynamic_slice %{{[^,]+}}, %[[START]], %[[LIMIT]],
+// CHECK:         %[[OTHER:.+]] = stablehlo.reshape
+// CHECK:         stablehlo.real_dynamic_slice %{{[^,]+}}, %[[OTHER]], %[[LIMIT]],
+module @slice_starts {
+  func.func @main(%x: tensor<?xf32>, %i: tensor<i32>, %j: tensor<i32>) -> (tensor<?xf32>, tensor<?xf32>) {
+    %one = stablehlo.constant dense<1> : tensor<1xi32>
+    %start = stablehlo.reshape %i : (tensor<i32>) -> tensor<1xi32>
+    %again = stablehlo.reshape %i : (tensor<i32>) -> tensor<1xi32>
+    %limit = stablehlo.add %again, %one : tensor<1xi32>
+    %same = stablehlo.real_dynamic_slice %x, %start, %limit, %one : (tensor<?xf32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<?xf32>
+    %other = stablehlo.reshape %j : (tensor<i32>) -> tensor<1xi32>
+    %differs = stablehlo.real_dynamic_slice %x, %other, %limit, %one : (tensor<?xf32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<?xf32>
+    return %same, %differs : tensor<?xf32>, tensor<?xf32>
+  }
+}

@@ -13,6 +13,7 @@ from stablehlo_trt.passes.quantization import expand_quantization
 from stablehlo_trt.passes.registry import register_pass
 from stablehlo_trt.passes.scans import raise_running_sums
 from stablehlo_trt.passes.sharding import drop_sharding
+from stablehlo_trt.passes.slices import share_slice_starts
 from stablehlo_trt.passes.tuples import flatten_tuples
 from stablehlo_trt.passes.upstream import run_upstream
 from stablehlo_trt.program import Program
@@ -41,6 +42,7 @@ def prepare(program: Program, *, keep_composites: bool = False) -> None:
     expand_quantization(program)
     decompose_chlo(module)
     flatten_tuples(program)
+    share_slice_starts(module)
     _take_constant_branches(module)
     _narrow_double_constants(module)
 

@@ -129,3 +129,26 @@ def test_max_batch_needs_a_dynamic_leading_dimension():
 def test_a_range_holds_integers():
     with pytest.raises(strt.CompileError, match="expected integers for min"):
         strt.ShapeRange(min=(1.5, 2), max=(2, 2))
+
+
+def test_the_start_of_a_slice_is_data_also_when_it_is_spelled_twice(target):
+    source = """
+    func.func @main(%x: tensor<?xf32>, %at: tensor<i32>) -> tensor<?xf32> {
+      %one = stablehlo.constant dense<1> : tensor<1xi32>
+      %length = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?xf32>) -> tensor<i32>
+      %lengths = stablehlo.reshape %length : (tensor<i32>) -> tensor<1xi32>
+      %size = stablehlo.subtract %lengths, %one : tensor<1xi32>
+      %start = stablehlo.reshape %at : (tensor<i32>) -> tensor<1xi32>
+      %again = stablehlo.reshape %at : (tensor<i32>) -> tensor<1xi32>
+      %limit = stablehlo.add %again, %size : tensor<1xi32>
+      %y = stablehlo.real_dynamic_slice %x, %start, %limit, %one
+        : (tensor<?xf32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<?xf32>
+      return %y : tensor<?xf32>
+    }"""
+    x = np.arange(4, dtype=np.float32)
+    for ranges in (
+        [strt.ShapeRange(min=2, max=8), None],
+        [strt.ShapeRange(min=2, max=8), strt.ValueRange(min=0, max=1)],
+    ):
+        executable = compiled(source, target, shapes=ranges)
+        assert [executable(x, at)[0].tolist() for at in (0, 1)] == [[0, 1, 2], [1, 2, 3]]
