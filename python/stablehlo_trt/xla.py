@@ -11,9 +11,6 @@ from typing import Any, Protocol
 import jax
 import jax.extend
 import numpy as np
-
-# What `jax.jit` makes its results with, at half the cost of any public way.
-from jax._src.interpreters.pxla import global_aval_to_result_handler
 from jaxlib import lapack, xla_client
 from jaxlib.mlir import ir
 
@@ -23,13 +20,14 @@ from stablehlo_trt.diagnostics import error_at
 from stablehlo_trt.elements import Array, shape_of
 from stablehlo_trt.errors import CompileError, Error
 from stablehlo_trt.frontend.signature import set_argument_attributes
-from stablehlo_trt.hosting import buffers_of, replace_bodies
+from stablehlo_trt.hosting import replace_bodies
 from stablehlo_trt.program import Program, embed_weights, weight_constants
 from stablehlo_trt.runtime.arrays import flat_values
 from stablehlo_trt.runtime.devices import warn_once
 from stablehlo_trt.runtime.guests import CAPTURED, UNCAPTURED, Guest
 from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.shapes.refinement import extract, is_dynamic, refine, size_arguments
+from stablehlo_trt.xla_executable import XlaExecutable, options_for
 
 _KEPT_SHAPES = 32
 _PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
@@ -64,45 +62,6 @@ class Guests(Protocol):
         self, entry: str, names: Collection[str], shapes: Sequence[Shape], values: Values
     ) -> dict[str, Guest]:
         """A guest for each of `names`, when the function `entry` is called with these shapes."""
-
-
-class XlaExecutable:
-    """For one set of shapes."""
-
-    def __init__(
-        self, loaded: Any, device: Any, results: Sequence[ir.Type], guests: Collection[Guest]
-    ) -> None:
-        self._loaded, self._device, self._guests = loaded, device, guests
-        self._handlers = None
-        if all(type.has_static_shape for type in results):
-            sharding = jax.sharding.SingleDeviceSharding(device)
-            with jax.enable_x64():
-                avals = [jax.core.ShapedArray(*each) for each in buffers_of(results)]
-                self._handlers = [global_aval_to_result_handler(each, sharding, True) for each in avals]
-
-    def execute(self, arrays: Sequence[Any]) -> list[jax.Array]:
-        """Takes row-major JAX arrays that are on its device."""
-        if self._handlers is None:
-            with jax.enable_x64():
-                return list(self._loaded.execute(arrays))
-        results: list[jax.Array] = self._loaded.execute_sharded(arrays).consume_with_handlers(self._handlers)
-        return results
-
-    def __call__(self, arrays: Sequence[Any]) -> list[jax.Array]:
-        """Takes NumPy arrays too, and raises what a guest has raised."""
-        with jax.enable_x64():
-            inputs = [x if isinstance(x, jax.Array) else jax.device_put(x, self._device) for x in arrays]
-        try:
-            results = self.execute(inputs)
-            if self._guests and self._device.platform == "cpu":
-                jax.block_until_ready(results)
-        except jax.errors.JaxRuntimeError:
-            for guest in self._guests:
-                if failure := guest.failure:
-                    guest.failure = None
-                    raise failure from None
-            raise
-        return results
 
 
 class XlaSegment:
@@ -191,7 +150,7 @@ class XlaSegment:
         program, guests = self.spelled(shapes, values)
         donor = {"jax.buffer_donor": ir.BoolAttr.get(True, program.module.context)}
         set_argument_attributes(program.entry, [donor if i in donated else {} for i in range(len(shapes))])
-        options = _options_for(program, hosts=bool(guests) and self.on_gpu)
+        options = options_for(program, hosts=bool(guests) and self.on_gpu)
         try:
             loaded = self.device.client.compile_and_load(program.to_bytecode(), [self.device], options)
             return XlaExecutable(loaded, self.device, program.entry.type.results, guests)
@@ -210,25 +169,6 @@ class XlaSegment:
         """Takes NumPy arrays, and JAX arrays that are on this segment's device."""
         values = {index: flat_values(arrays[index]) for index in self._size_arguments}
         return self.compiled([array.shape for array in arrays], values)(arrays)
-
-
-def _options_for(program: Program, *, hosts: bool) -> Any:
-    options, disabled = xla_client.CompileOptions(), []
-    ops = [op.name for op in operations(program.module) if not op.name.startswith(("func.", "builtin."))]
-    if "stablehlo.while" in ops:
-        # In jaxlib 0.11.2, this pass removes `while i < 1: i += 2`, as if it never ran.
-        disabled.append("simplify-while-loops")
-    # An engine on its own keeps a graph for each set of addresses, which beats XLA's updates of one.
-    if hosts and len(ops) > 1:
-        # By default XLA records only runs of five commands, and nothing that slices by a loop's counter.
-        options.env_option_overrides = [
-            ("xla_gpu_graph_min_graph_size", 1),
-            ("xla_gpu_enable_dynamic_slice_fusion", False),
-        ]
-        disabled.append("dynamic-slice-annotator")
-    if disabled:
-        options.executable_build_options.debug_options.xla_disable_hlo_passes = ",".join(disabled)
-    return options
 
 
 def _custom_calls_in(program: Program) -> list[ir.Operation]:

@@ -74,10 +74,8 @@ def compile_instance(
 
 def build_instance(compilation: Compilation, device: str, *, cache: bool = False) -> Compiled:
     """Keeps the compilation's partition."""
-    draft, checks = (
-        Draft.compiled(compilation, gpu_name(device)),
-        trial.is_checked(compilation.options, device),
-    )
+    draft = Draft.compiled(compilation, gpu_name(device))
+    checks = trial.is_checked(compilation.options, device)
     return _instance(_settled(draft, device, _SEEDED, checks=checks), device, cache=cache)
 
 
@@ -100,9 +98,8 @@ def as_one_engine(old: Compiled) -> Compiled | None:
     """The same program with `placement="tensorrt"`, if that makes it one engine."""
     stages = old.stages()
     options = dataclasses.replace(with_own_passes(stages), placement="tensorrt")
-    if [each.runs_on for each in partition(stages.prepared, options, stages.profiles)[1].segments] != [
-        "tensorrt"
-    ]:
+    _, report = partition(stages.prepared, options, stages.profiles)
+    if [each.runs_on for each in report.segments] != ["tensorrt"]:
         return None
     return compile_instance(stages.prepared, options, stages.profiles, old.device, old.cache)
 
@@ -153,6 +150,8 @@ def refitted(old: Compiled, weights: Mapping[str, Array], measure: Measure | Non
     draft = refitted_draft(
         old.warmed_bundle(), old.stages(), weights, gpu_name(old.device), measure, anew=anew
     )
+    for name in draft.unbuilt:
+        draft = draft.noting(name, verdict="", evidence="")
     checks = trial.is_checked(draft.bundle.options, old.device)
     winner = trial.settle({"": draft}, old.device, _SEEDED, checks=checks, times=False)
     return dataclasses.replace(_instance(winner, old.device, cache=old.cache), measure=measure)

@@ -272,6 +272,16 @@ def test_the_command_checks_an_artifact_on_its_target(cuda, tmp_path, capsys):
     assert_computes(loaded(X), around_fft, X)
 
 
+@pytest.mark.filterwarnings("ignore:refit")
+def test_an_engine_that_a_refit_builds_again_loses_its_verdict(cuda):
+    options = {"precision": "int8", "calibration": [X], "refittable": True, "device": cuda}
+    executable = strt.jit(lambda weight, x: x @ weight, params=WEIGHT, **options).compile(X)
+    executable.check(X)
+    assert executable.report.checked
+    executable.refit({"params": WEIGHT}, calibration=[8 * X])
+    assert not executable.report.checked
+
+
 def test_what_cannot_be_checked_says_why(cuda, tmp_path):
     compiled(exported(dense, (4, 32))).save(tmp_path / "bare.strt", weights=False)
     for executable, message in (

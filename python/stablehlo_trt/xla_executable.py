@@ -1,0 +1,76 @@
+"""One of XLA's executables: the options that it is compiled with, and its calls."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import jax
+
+# What `jax.jit` makes its results with, at half the cost of any public way.
+from jax._src.interpreters.pxla import global_aval_to_result_handler
+from jaxlib import xla_client
+from jaxlib.mlir import ir
+
+from stablehlo_trt.context import operations
+from stablehlo_trt.hosting import buffers_of
+from stablehlo_trt.program import Program
+from stablehlo_trt.runtime.guests import Guest
+
+
+def options_for(program: Program, *, hosts: bool) -> Any:
+    options, disabled = xla_client.CompileOptions(), []
+    ops = [op.name for op in operations(program.module) if not op.name.startswith(("func.", "builtin."))]
+    if "stablehlo.while" in ops:
+        # In jaxlib 0.11.2, this pass removes `while i < 1: i += 2`, as if it never ran.
+        disabled.append("simplify-while-loops")
+    # An engine on its own keeps a graph for each set of addresses, which beats XLA's updates of one.
+    if hosts and len(ops) > 1:
+        # By default XLA records only runs of five commands, and nothing that slices by a loop's counter.
+        options.env_option_overrides = [
+            ("xla_gpu_graph_min_graph_size", 1),
+            ("xla_gpu_enable_dynamic_slice_fusion", False),
+        ]
+        disabled.append("dynamic-slice-annotator")
+    if disabled:
+        options.executable_build_options.debug_options.xla_disable_hlo_passes = ",".join(disabled)
+    return options
+
+
+class XlaExecutable:
+    """For one set of shapes."""
+
+    def __init__(
+        self, loaded: Any, device: Any, results: Sequence[ir.Type], guests: Collection[Guest]
+    ) -> None:
+        self._loaded, self._device, self._guests = loaded, device, guests
+        self._handlers = None
+        if all(type.has_static_shape for type in results):
+            sharding = jax.sharding.SingleDeviceSharding(device)
+            with jax.enable_x64():
+                avals = [jax.core.ShapedArray(*each) for each in buffers_of(results)]
+                self._handlers = [global_aval_to_result_handler(each, sharding, True) for each in avals]
+
+    def execute(self, arrays: Sequence[Any]) -> list[jax.Array]:
+        """Takes row-major JAX arrays that are on its device."""
+        if self._handlers is None:
+            with jax.enable_x64():
+                return list(self._loaded.execute(arrays))
+        results: list[jax.Array] = self._loaded.execute_sharded(arrays).consume_with_handlers(self._handlers)
+        return results
+
+    def __call__(self, arrays: Sequence[Any]) -> list[jax.Array]:
+        """Takes NumPy arrays too, and raises what a guest has raised."""
+        with jax.enable_x64():
+            inputs = [x if isinstance(x, jax.Array) else jax.device_put(x, self._device) for x in arrays]
+        try:
+            results = self.execute(inputs)
+            if self._guests and self._device.platform == "cpu":
+                jax.block_until_ready(results)
+        except jax.errors.JaxRuntimeError:
+            for guest in self._guests:
+                if failure := guest.failure:
+                    guest.failure = None
+                    raise failure from None
+            raise
+        return results
