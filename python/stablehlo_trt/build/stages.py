@@ -160,7 +160,9 @@ class Stages:
         """A function's operands and results in one call."""
         results = self.partitioned.function(name).type.results
         if not all(type.has_static_shape for type in results):
-            results = refine(extract(self.partitioned, name), shapes, values).entry.type.results
+            # Named, since an op does not keep its module alive.
+            refined = refine(extract(self.partitioned, name), shapes, values)
+            results = refined.entry.type.results
         return self.operand_buffers(name, shapes), buffers_of(results)
 
     def signature_at(self, name: str, shapes: Sequence[Shape], values: Values) -> Signature:
