@@ -99,14 +99,12 @@ class TracedFunction(Callee):
         jax.eval_shape(jax.vmap(noting, in_axes=axes), *_specs_of(arguments))
         batched = jax.vmap(self.original, in_axes=axes, out_axes=found)
         if not self._frozen.has_ranges:
-            return TracedFunction(batched, arguments, self._frozen, self._build).bind(*arguments), tuple(
-                found
-            )
+            results = TracedFunction(batched, arguments, self._frozen, self._build).bind(*arguments)
+            return results, tuple(found)
         # The ranges are for the products of one item.
         results = super().mapped(arguments, axes)[0]
-        return [each[0] if axis is None else each for each, axis in zip(results, found, strict=True)], tuple(
-            found
-        )
+        results = [each[0] if axis is None else each for each, axis in zip(results, found, strict=True)]
+        return results, tuple(found)
 
     def run(self, *arguments: Any) -> list[Any]:
         executable = self._executable

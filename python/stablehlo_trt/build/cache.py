@@ -34,7 +34,7 @@ class Entry:
         profiles: Sequence[Profile],
         gpu: str | None,
         compilation: Compilation | None,
-        hosts: bool = True,
+        hosts: bool,
     ) -> None:
         """With the user's own passes it needs the `compilation`: their names do not say what they do.
 

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from stablehlo_trt.build.background import Background
 from stablehlo_trt.build.baseline import Baseline
@@ -69,9 +69,7 @@ def settle(
             background.start(lambda: baseline.why_not_whole() or all_xla.compiled(*baseline.call))
         built = _built(drafts, device)
         if checks:
-            built = _checked(
-                built, {label: each.unchecked for label, each in drafts.items()}, baselines, device, example
-            )
+            built = _checked(built, baselines, device, example)
         if not times or baseline.why_not_whole():
             return Entrant(next(iter(built.values())).announced())
         with _display("Timing the placements"):
@@ -111,16 +109,15 @@ def _loaded(draft: Draft, device: str) -> Entrant:
 
 
 def _checked(
-    drafts: Mapping[str, Draft],
-    names: Mapping[str, Sequence[str]],
-    baselines: Mapping[str, Baseline],
-    device: str,
-    example: Example,
+    drafts: Mapping[str, Draft], baselines: Mapping[str, Baseline], device: str, example: Example
 ) -> dict[str, Draft]:
     options = next(iter(drafts.values())).bundle.options
     crew, display = Crew(device, options.build_timeout), _display("Checking the engines against XLA")
     jobs = [
-        (label, name) for label in drafts for name in names[label] if name in drafts[label].bundle.engines
+        (label, name)
+        for label, each in drafts.items()
+        for name in each.unchecked
+        if name in each.bundle.engines
     ]
 
     def check(job: tuple[str, str]) -> Outcome:
