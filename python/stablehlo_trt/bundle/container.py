@@ -53,7 +53,7 @@ class Writer:
         if len(data) >= _LEAST_SHARED_BYTES:
             alike = self._alike.setdefault((len(data), bytes(data[:: len(data) // 61])), [])
             for number in alike:
-                if _are_equal(self._sections[number], data):
+                if self._sections[number] is data or _are_equal(self._sections[number], data):
                     return number
             alike.append(len(self._sections))
         self._sections.append(data)
@@ -136,8 +136,13 @@ class Reader:
         file.seek(offset)
         with limits.within_memory(f"section {number}", ArtifactError):
             data = file.read(size)
-        _check_digest(number, hashlib.sha256(data).hexdigest(), digest)
+        check_digest(number, hashlib.sha256(data).hexdigest(), digest)
         return data
+
+    def part(self, number: int, start: int, end: int, file: BinaryIO) -> bytes:
+        """Of a section, in the same file opened again. The caller checks it."""
+        file.seek(self._places[number][0] + start)
+        return file.read(end - start)
 
     def verify(self, numbers: Iterable[int] | None = None) -> None:
         """Holds no section, so it serves a file of any size."""
@@ -147,7 +152,7 @@ class Reader:
             self._file.seek(offset)
             for start in range(0, size, _CHUNK):
                 found.update(self._file.read(min(_CHUNK, size - start)))
-            _check_digest(number, found.hexdigest(), digest)
+            check_digest(number, found.hexdigest(), digest)
 
 
 @contextlib.contextmanager
@@ -171,7 +176,7 @@ def well_formed() -> Iterator[None]:
         raise ArtifactError(f"its manifest is malformed ({type(error).__name__}: {error})") from None
 
 
-def _check_digest(number: int, found: str, declared: str) -> None:
+def check_digest(number: int, found: str, declared: str) -> None:
     if found != declared:
         raise ArtifactError(f"it has been altered: section {number} does not match its checksum")
 

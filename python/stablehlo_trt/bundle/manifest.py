@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
+import operator
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
@@ -12,7 +14,8 @@ from typing import Any, BinaryIO
 import ml_dtypes  # noqa: F401 (teaches NumPy the names of its types)
 import numpy as np
 
-from stablehlo_trt.bundle.container import Reader, Writer, bytes_in, well_formed
+from stablehlo_trt.bundle.container import Reader, Writer, bytes_in, checksums, well_formed
+from stablehlo_trt.bundle.embedded import find_weights
 from stablehlo_trt.bundle.engine import BuiltEngine
 from stablehlo_trt.bundle.model import Bundle, Outline, StoredProgram
 from stablehlo_trt.bundle.placement import Placement
@@ -27,8 +30,8 @@ from stablehlo_trt.errors import ArtifactError, CompileError
 from stablehlo_trt.options import Options
 
 _RANGES = {"shape": ShapeRange, "value": ValueRange}
-# Among the options, so that a release which knows no state refuses the file.
-_STATEFUL = "stateful"
+# Among the options, so that a release which does not know them refuses the file.
+_STATEFUL, _WEIGHTS_IN_PLANS = _FEATURES = "stateful", "weights_in_plans"
 
 DeriveOutline = Callable[[StoredProgram, StoredProgram, Options, Sequence[Profile]], Outline]
 
@@ -37,12 +40,13 @@ def write_bundle(file: BinaryIO, bundle: Bundle) -> None:
     """The bundle's programs must be portable."""
     writer = Writer()
     # By identity, since the two programs share most of their arrays.
-    sections: dict[int, int] = {}
+    places = _places_in_plans(writer, bundle)
+    features = {_WEIGHTS_IN_PLANS: bool(places), _STATEFUL: bool(bundle.state)}
 
     def weight(name: str, array: Array) -> dict[str, Any]:
-        if id(array) not in sections:
-            sections[id(array)] = writer.add(bytes_in(array))
-        return {"name": name, "dtype": array.dtype.name, "shape": array.shape, "data": sections[id(array)]}
+        if id(array) not in places:
+            places[id(array)] = {"data": writer.add(bytes_in(array))}
+        return {"name": name, "dtype": array.dtype.name, "shape": array.shape, **places[id(array)]}
 
     def program(stored: StoredProgram) -> dict[str, Any]:
         assert stored.portable
@@ -58,7 +62,7 @@ def write_bundle(file: BinaryIO, bundle: Bundle) -> None:
         "profiles": profiles_to_json(bundle.signature.profiles),
         "outline": dataclasses.asdict(bundle.outline),
         # Leaving the defaults out lets older releases read the file unless it uses what they lack.
-        "options": bundle.options.to_json(),
+        "options": bundle.options.to_json() | {name: True for name, used in features.items() if used},
         "measured_ranges": sorted(bundle.measured_ranges),
         "has_weights": bundle.has_weights,
         "program": program(bundle.prepared),
@@ -68,8 +72,21 @@ def write_bundle(file: BinaryIO, bundle: Bundle) -> None:
     }
     if bundle.state:
         manifest["state"] = _state_to_json(writer, bundle.state)
-        manifest["options"][_STATEFUL] = True
     writer.write(file, manifest)
+
+
+def _places_in_plans(writer: Writer, bundle: Bundle) -> dict[int, dict[str, Any]]:
+    """By the identity of each weight that a plan holds, the keys of its record that say where."""
+    programs = bundle.prepared, bundle.partitioned
+    sought = {id(array): array for stored in programs for array in stored.weights.values()}
+    records = {}
+    for built in bundle.engines.values():
+        places = find_weights(sought, built.engine.plan)
+        digests = checksums([bytes_in(sought.pop(each)) for each in places])
+        for (key, place), digest in zip(places.items(), digests, strict=True):
+            within = {**dataclasses.asdict(place), "sha256": digest}
+            records[key] = {"data": writer.add(built.engine.plan), "within": within}
+    return records
 
 
 def read_bundle(file: BinaryIO, derive_outline: DeriveOutline, *, for_gpu: bool = True) -> Bundle:
@@ -80,11 +97,14 @@ def read_bundle(file: BinaryIO, derive_outline: DeriveOutline, *, for_gpu: bool 
 
     def program(record: dict[str, Any]) -> StoredProgram:
         weights: Any = StoredWeights(sections, record["weights"], arrays)
+        if not for_gpu:
+            # Calls need them, so none may stay in a plan that is left in the file.
+            weights = dict(weights)
         # Copies of a ChainMap read no weight.
         return StoredProgram(sections[record["stablehlo"]], ChainMap({}, weights), portable=True)
 
     with well_formed():
-        sections = Sections(file, reader, _unneeded(manifest, for_gpu))
+        sections = Sections(file, reader, _unneeded(manifest, for_gpu), 0 if for_gpu else _copied(manifest))
         options, signature = _options_in(manifest), signature_in(manifest)
         prepared, partitioned = program(manifest["program"]), program(manifest["segments"])
         if "outline" in manifest:
@@ -112,8 +132,23 @@ def read_bundle(file: BinaryIO, derive_outline: DeriveOutline, *, for_gpu: bool 
 
 def _unneeded(manifest: Mapping[str, Any], for_gpu: bool) -> set[int]:
     of_engines = {number for each in manifest["engines"] for number in (each["plan"], *each["weights"])}
-    of_programs = {each["data"] for part in ("program", "segments") for each in manifest[part]["weights"]}
+    of_programs = {each["data"] for each in _weight_records(manifest) if "within" not in each}
     return of_programs - of_engines if for_gpu and of_engines else of_engines - of_programs
+
+
+def _copied(manifest: Mapping[str, Any]) -> int:
+    """The bytes of the weights that lie within plans."""
+    inner = {each["within"]["sha256"]: each for each in _weight_records(manifest) if "within" in each}
+    return sum(map(weight_bytes, inner.values()))
+
+
+def _weight_records(manifest: Mapping[str, Any]) -> list[Any]:
+    return [each for part in ("program", "segments") for each in manifest[part]["weights"]]
+
+
+def weight_bytes(record: Mapping[str, Any]) -> int:
+    dtype: np.dtype[Any] = np.dtype(record["dtype"])
+    return math.prod(map(operator.index, record["shape"])) * dtype.itemsize
 
 
 def _state_to_json(writer: Writer, state: StateLayout) -> dict[str, Any]:
@@ -185,7 +220,7 @@ def engines_in(manifest: dict[str, Any], sections: Sections) -> dict[str, BuiltE
 
 def _options_in(manifest: Mapping[str, Any]) -> Options:
     try:
-        return Options.from_keywords({k: v for k, v in manifest["options"].items() if k != _STATEFUL})
+        return Options.from_keywords({k: v for k, v in manifest["options"].items() if k not in _FEATURES})
     except CompileError as error:
         raise ArtifactError(
             f"it needs a newer stablehlo-trt, such as {manifest['producer']}: {error}"

@@ -7,7 +7,7 @@ from typing import Any
 from rich.filesize import decimal
 
 from stablehlo_trt.bundle.container import Reader, well_formed
-from stablehlo_trt.bundle.manifest import placement_in
+from stablehlo_trt.bundle.manifest import placement_in, weight_bytes
 from stablehlo_trt.bundle.signature import spell
 from stablehlo_trt.report.table import printable, render_table
 
@@ -16,7 +16,7 @@ def describe_artifact(reader: Reader) -> str:
     manifest = reader.manifest
     with well_formed():
         weights = manifest["program"]["weights"]
-        stored = f"{len(weights)}, {decimal(sum(reader.section_size(each['data']) for each in weights))}"
+        stored = f"{len(weights)}, {decimal(sum(map(weight_bytes, weights)))}"
         rows = [
             ("format", f"version {reader.version}, {decimal(reader.size)}, checksums match"),
             ("written by", manifest["producer"]),

@@ -15,7 +15,7 @@ from runtime_support import random
 
 import stablehlo_trt as strt
 from stablehlo_trt.api.executable import instance_of
-from stablehlo_trt.bundle import scratch, sections
+from stablehlo_trt.bundle import embedded, scratch, sections
 from stablehlo_trt.comparison import difference
 from stablehlo_trt.translate import jobs
 
@@ -133,9 +133,11 @@ def test_a_build_does_without_a_temporary_file(monkeypatch, caplog):
     assert "for want of a temporary file" in caplog.text
 
 
-@pytest.fixture
-def saved(target, tmp_path, monkeypatch):
-    """The engines of an executable, and its file, which counts as large."""
+@pytest.fixture(params=["in the plan", "beside the plan"])
+def saved(request, target, tmp_path, monkeypatch):
+    """The engines of an executable, and its file, which counts as large, with the weights in either place."""
+    if request.param == "beside the plan":
+        monkeypatch.setattr(embedded, "LEAST_EMBEDDED_BYTES", 2**40)
     monkeypatch.setattr(sections, "LEAST_LEFT_BYTES", 1)
     executable = built(target)
     executable.save(tmp_path / "model.strt")
@@ -162,8 +164,13 @@ def test_a_file_that_is_overwritten_after_loading_spoils_no_call(saved, target):
     loaded = strt.load(path, device=target)
     path.write_bytes(bytes(path.stat().st_size))
     assert_right(loaded)
-    with pytest.raises(strt.ArtifactError, match=r"model\.strt, which must not be overwritten"):
-        loaded.save(path.with_name("copy.strt"))
+    if target == "cuda" and path.stat().st_size < engine_bytes(loaded) + BYTES / 2:
+        # Nothing was left in the file.
+        loaded.save(path)
+        assert_right(strt.load(path, device="cpu"))
+    else:
+        with pytest.raises(strt.ArtifactError, match=r"model\.strt, which must not be overwritten"):
+            loaded.save(path.with_name("copy.strt"))
 
 
 @pytest.mark.parametrize("share", [0.25, 0.75])
