@@ -32,8 +32,6 @@ class Fault(NamedTuple):
     hangs: bool = False
     hidden_by: tuple[str, ...] = ()
     """Other workarounds that keep these tests from meeting it."""
-    is_elusive: bool = False
-    """Whether only a generated program has shown it, so that passing tests prove nothing."""
 
 
 FAULTS = {
@@ -61,7 +59,7 @@ FAULTS = {
     "loop-updates": Fault("test_a_carried_value_is_updated_once"),
     "loop-counts": Fault("test_a_loop_gives_its_last_count and dynamic", hangs=True),
     "one-term-products": Fault("test_a_nan_times_a_constant_zero"),
-    "transposed-batches": Fault("test_tf32_products_of_transposed_batches", is_elusive=True),
+    "transposed-batches": Fault("test_a_tf32_product_of_a_transposed_batch_of_products"),
     "odd-terms": Fault("test_a_product_of_an_odd_number_of_terms"),
     "integers-after-products": Fault("test_large_integers_after_a_tf32_product"),
     "image-bias": Fault("test_a_tf32_convolution_plus_a_number"),
@@ -116,8 +114,6 @@ def test_the_fault_shows_without_its_workaround(name: str, request: pytest.Fixtu
     if not fault.at_build:
         request.getfixturevalue("gpu")
     symptom = symptom_without(name, fault)
-    if fault.is_elusive and not symptom:
-        pytest.xfail("no test is known to show it")
     assert symptom, f"{target} passes '{fault.tests}' without '{name}', and may not need it"
     print(symptom)
 

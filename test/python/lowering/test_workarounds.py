@@ -423,6 +423,15 @@ def test_a_chain_of_tf32_products(agrees, symbols):
     agrees(chain_of_products, *arrays, symbols=symbols, **IN_TF32)
 
 
+def test_a_tf32_product_of_a_transposed_batch_of_products(agrees):
+    def function(x, y, z):
+        x = jnp.einsum("abc,dea->bcde", x, y)
+        x = jnp.einsum("bcde,fce->cbdf", x, z)
+        return jnp.einsum("cbdf,hgb->cdfhg", x, random((3, 4, 6)) / 2)
+
+    agrees(function, random((6, 6, 2)), random((4, 4, 6)) / 3, random((2, 2, 4)) / 2, **IN_TF32)
+
+
 @pytest.mark.parametrize(
     "sizes", [(4, 5, 3, 4, 2), (9, 3, 7, 2, 5), (2, 4, 4, 4, 4), (16, 2, 10, 3, 6)], ids=str
 )
