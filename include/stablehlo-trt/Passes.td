@@ -72,8 +72,8 @@ def Finalize : ModulePass<"trt-finalize"> {
     The last pipeline before translation: `trt-rewrite-convolutions`,
     `trt-stack-rows`, `trt-rewrite-group-norms`, `trt-feed-attention`,
     `trt-merge-products`, `trt-join-products`, `trt-tie-embeddings`,
-    `trt-fuse-int8-weights`, `trt-guard-nans`,
-    `trt-split-products`, `trt-name-dimensions`, `trt-legalize`,
+    `trt-fuse-int8-weights`, `trt-guard-nans`, `trt-split-products`,
+    `trt-separate-norms`, `trt-name-dimensions`, `trt-legalize`,
     `trt-widen-accumulation` and `trt-mark-precomputed`, with clean-ups.
   }];
   let options = [
@@ -153,7 +153,8 @@ def MergeProducts : ModulePass<"trt-merge-products"> {
     Products of one tensor with constant matrices, whose results are split into
     heads of one width as an attention's query, key and value are, become one
     product, one bias and slices of the heads. That saves two kernels in each
-    layer. TensorRT merges other products by itself.
+    layer. One of them must have several heads. TensorRT merges other products
+    by itself.
   }];
 }
 
@@ -187,6 +188,17 @@ def RewriteGroupNorms : ModulePass<"trt-rewrite-group-norms"> {
     between convolutions that have become products. This takes the mean and the
     variance of each channel in place, and joins them for each group. It acts only
     in a function with [the form](tuning.md) `norms = "channels-last"`.
+  }];
+}
+
+def SeparateNorms : ModulePass<"trt-separate-norms"> {
+  let summary = "Keeps the transpose of joined images out of a group norm's kernel";
+  let description = [{
+    A U-Net joins two images by their channels, and normalizes groups of those.
+    Where the channels lie last, TensorRT fuses the join and its transpose into
+    the norm's reduction, whose reads and writes are then scattered. This stores the
+    joined image, with a scatter, if its shape is static and it has at least
+    262,144 elements.
   }];
 }
 

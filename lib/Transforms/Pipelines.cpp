@@ -47,6 +47,7 @@ void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createGuardNans({options.assumeFinite}));
   passes.addPass(createSplitProducts());
   cleanUp(passes);
+  passes.addPass(createSeparateNorms());
   passes.addPass(createNameDimensions());
   passes.addPass(createLegalize());
   passes.addPass(createWidenAccumulation({options.f16Accumulation}));

@@ -105,8 +105,11 @@ struct MergeProducts : impl::MergeProductsBase<MergeProducts> {
       if (Projection layer(op); layer.headWidth > 1)
         groups[{op->getBlock(), op.getLhs(), op->getAttrDictionary(), layer.headWidth}].push_back(layer);
     });
+    // A vector that only gains dimensions, to be added to an image, looks like one head. As a slice, it would
+    // draw the image's transpose into the kernel of the next norm.
+    auto hasHeads = [](const Projection &layer) { return layer.width() > layer.headWidth; };
     for (ArrayRef<Projection> layers : llvm::make_second_range(groups))
-      if (layers.size() > 1)
+      if (layers.size() > 1 && llvm::any_of(layers, hasHeads))
         merge(layers);
   }
 };

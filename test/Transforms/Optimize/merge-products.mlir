@@ -89,3 +89,15 @@ func.func @weights_from_an_argument(%x: tensor<2x4xf32>, %w: tensor<4x4xf32>) ->
   %y1 = trt.reshape %s1 : tensor<2x4xf32> -> tensor<2x2x2xf32>
   return %y0, %y1 : tensor<2x2x2xf32>, tensor<2x2x2xf32>
 }
+
+// CHECK-LABEL: func.func @one_head_each(
+// CHECK-COUNT-2:  trt.matrix_multiply {{.+}} tensor<4x4xf32> ->
+func.func @one_head_each(%x: tensor<2x4xf32>) -> (tensor<2x1x4xf32>, tensor<2x1x4xf32>) {
+  %w0 = trt.constant dense_resource<weights0> : tensor<4x4xf32>
+  %p0 = trt.matrix_multiply %x, %w0 : tensor<2x4xf32>, tensor<4x4xf32> -> tensor<2x4xf32>
+  %y0 = trt.reshape %p0 : tensor<2x4xf32> -> tensor<2x1x4xf32>
+  %w1 = trt.constant dense_resource<weights1> : tensor<4x4xf32>
+  %p1 = trt.matrix_multiply %x, %w1 : tensor<2x4xf32>, tensor<4x4xf32> -> tensor<2x4xf32>
+  %y1 = trt.reshape %p1 : tensor<2x4xf32> -> tensor<2x1x4xf32>
+  return %y0, %y1 : tensor<2x1x4xf32>, tensor<2x1x4xf32>
+}

@@ -7,6 +7,8 @@ import pytest
 from jax import lax
 from samples import BF16, F16, F32, random, with_edges
 
+import stablehlo_trt as strt
+
 
 def convolve(x, kernel, stride=(1, 1), padding="SAME", **options):
     layout = ("NHWC", "HWIO", "NHWC")
@@ -140,3 +142,15 @@ def test_causal_attention_with_padding(agrees, dtype, batch, key_heads, mask_hea
     is_kept[..., 30:35] = False
     q, kv = random((batch, 4, 40, 32), dtype), random((batch, key_heads, 40, 32), dtype, 1)
     agrees(function, q, kv, is_kept, symbols=symbols, shortest=5, precision=None)
+
+
+@pytest.mark.parametrize("dtype", [F16, F32], ids=str)
+def test_a_group_norm_of_joined_images(agrees, dtype):
+    def function(x, y):
+        joined = jnp.concatenate([x, y], -1)
+        groups = joined.transpose(0, 3, 1, 2).reshape(2, 8, -1).astype(F32)
+        return jax.nn.standardize(groups, algorithm="stable").astype(dtype), joined
+
+    arrays = random((2, 64, 64, 24), dtype), random((2, 64, 64, 8), dtype, 1)
+    assert "trt.scatter" in str(strt.lower(jax.jit(function).lower(*arrays)))
+    agrees(function, *arrays)

@@ -113,6 +113,22 @@ def normalization(d):
     return d.program(f"{name} along {axis}", function, x, tolerance=_rounding(dtype))
 
 
+def group_norm(d):
+    """Of two images that are joined by their channels, which lie last."""
+    groups, dtype = d.choice([1, 4, 32]), d.choice(FLOATS)
+    widths = [groups * d.integer(1, 12) for _ in range(2)]
+    side = max(2, math.isqrt(d.length() // sum(widths)))
+    batch = d.others(side * side * sum(widths), 8)
+    images = [d.operand((batch, side, side, width), dtype, -9, 9, dynamic_axis=0) for width in widths]
+
+    def function(*images):
+        joined = jnp.concatenate(images, -1)
+        grouped = joined.transpose(0, 3, 1, 2).reshape(joined.shape[0], groups, -1)
+        return jax.nn.standardize(grouped.astype("float32"), algorithm="stable").astype(dtype), joined + 1
+
+    return d.program(f"norm of {groups} groups", function, *images, tolerance=_rounding(dtype))
+
+
 def softmax(d):
     length, dtype, axis = d.length(), d.choice(FLOATS), d.choice([1, 1, 0])
     scale = d.choice([0.3, 7.7, 333.3] + [1.1e7, 3.3e12, 7.7e30] * (dtype != "float16"))
@@ -152,4 +168,13 @@ def attention(d):
     return d.program(f"{'causal ' * causal}attention", function, q, k, v, tolerance=tolerance, oracle=oracle)
 
 
-FAMILIES = [product, product_of_tables, convolution, image_layer, normalization, softmax, attention]
+FAMILIES = [
+    product,
+    product_of_tables,
+    convolution,
+    image_layer,
+    normalization,
+    group_norm,
+    softmax,
+    attention,
+]
