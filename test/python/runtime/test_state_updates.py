@@ -138,7 +138,7 @@ def test_an_engine_writes_into_the_cache_itself(mutable, tmp_path, count, is_dyn
     (step,) = instance_of(executable).bundle.schedule.steps
     assert names_in_place(executable) == ["rows"] and len(step.updates) == 1
 
-    held = set()
+    held = []
     for number, places in enumerate(([0, 2], [-1, 1], [4, 1], [1, 0])):
         values, places = np.full((2, count, 3), -number, np.float32), np.array(places[:count])
         if number == 2:
@@ -151,8 +151,8 @@ def test_an_engine_writes_into_the_cache_itself(mutable, tmp_path, count, is_dyn
             )
         assert executable.state["rows"].tolist() == model.rows.tolist()
         assert executable.state["calls"] == model.calls
-        held.add(executable.state._arrays["rows"][1])
-    assert len(held) == 1
+        held.append(executable.state._arrays["rows"][1])
+    assert len({each.data_ptr() if torch.is_tensor(each) else each.data.ptr for each in held}) == 1
 
 
 @pytest.mark.parametrize("xla_ops", [[], ["reduce"], ["dynamic_update_slice"]])
