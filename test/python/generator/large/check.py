@@ -9,7 +9,7 @@ from ..check import Mismatch, compile_strictly
 
 
 class WrongOracle(Exception):
-    """XLA on the GPU differs from us, and XLA on the CPU sides with us."""
+    """XLA on the GPU fails or differs from us, and XLA on the CPU sides with us."""
 
 
 def difference(got, want, tolerance):
@@ -31,7 +31,10 @@ def difference(got, want, tolerance):
 
 def _differences(program, inputs, actual, device):
     with jax.default_device(jax.devices(device)[0]), jax.default_matmul_precision("highest"):
-        expected = jax.device_get(jax.jit(program.oracle)(*inputs))
+        try:
+            expected = jax.device_get(jax.jit(program.oracle)(*inputs))
+        except jax.errors.JaxRuntimeError as error:
+            return f"XLA fails: {error}"
     found = (difference(got, want, program.tolerance) for got, want in zip(actual, expected, strict=True))
     return "; ".join(f"result {index}{problem}" for index, problem in enumerate(found) if problem)
 
