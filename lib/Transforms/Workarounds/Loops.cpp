@@ -44,8 +44,17 @@ void forbidUpdateInPlace(OpOperand &next, Value last) {
   next.set(isBool(last) ? b.equal(same, 1) : same);
 }
 
+/// Whether the condition is computed from scalars alone, so that its kernel has one thread.
+bool testsOnlyScalars(WhileOp loop) {
+  auto isScalar = [](Value x) { return countVaryingAxes(x) == 0; };
+  return llvm::all_of(loop.getCondition().getOps(), [&](Operation &op) {
+    return op.getNumRegions() == 0 && llvm::all_of(op.getOperands(), isScalar);
+  });
+}
+
 /// TensorRT updates a carried value in the buffer that it starts from, even if a reshape of that buffer is
-/// still to be read, or the same kernel goes on to compute the update again for another result. It also
+/// still to be read, or the same kernel goes on to compute the update again for another result. Each thread
+/// of a kernel repeats the update of a scalar, and may start from what another has written. TensorRT also
 /// counts on the host where it can, and may then give a stale count as the loop's result.
 template <typename Op> void protectLoop(Op loop) {
   Block &body = loop.getBody().front();
@@ -56,8 +65,9 @@ template <typename Op> void protectLoop(Op loop) {
     if (needsWorkaround(loop, "loop-initial-values") && !isStoredConstant(x))
       copyOpaquely(init);
     bool isCount = !isFloat(x) && countVaryingAxes(x) == 0;
-    bool isTested = tested && !tested.getCondition().getArgument(position).use_empty();
-    if (needsWorkaround(loop, "loop-updates") && !isCount && !isEmpty(x) && !elementOf(x).isInteger(8) &&
+    bool isTested = tested && !tested.getCondition().getArgument(position).use_empty() &&
+                    !(isCount && testsOnlyScalars(tested));
+    if (needsWorkaround(loop, "loop-updates") && !isEmpty(x) && !elementOf(x).isInteger(8) &&
         mayBeComputedTwice(last, next.get(), isTested))
       forbidUpdateInPlace(next, last);
     if (needsWorkaround(loop, "loop-counts") && isCount && !loop.getResult(position).use_empty())

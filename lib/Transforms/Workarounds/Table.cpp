@@ -66,7 +66,8 @@ constexpr Workaround table[] = {
      "A loop overwrites the tensor that it starts from, while a reshape of it is still live",
      "`trt-legalize` copies the initial values", protectLoops},
     {"loop-updates", everyVersion,
-     "A carried value is updated in place, and then updated again for another result",
+     "A carried value is updated in place, and then updated again for another result. A count now and then "
+     "gains two steps in one iteration",
      "`trt-legalize` makes the update read the first element", protectLoops},
     {"loop-counts", everyVersion,
      "In an engine of dynamic shape, a loop gives the count of its first iteration",

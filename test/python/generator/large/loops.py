@@ -29,6 +29,23 @@ def loop(d):
     return d.program(f"{count} {name}", function, x, start, d.argument(np.array(count, np.int32)))
 
 
+def counted(d):
+    """The step that a count has just taken is read by a kernel of many threads."""
+    length, dtype = d.length(), d.choice(["int32", "float32"])
+    count, x = _count(d, length), d.operand((length,), dtype, 0, 100, dynamic_axis=0)
+    name, step = d.choice(
+        [("sums", lambda i, y: y + i % 3), ("maxima", lambda i, y: y + (y * 0 + i).max() % 3)]
+    )
+
+    def function(x, start):
+        def body(state):
+            return state[0] + 1, step(state[0] + 1, state[1])
+
+        return lax.while_loop(lambda state: state[0] < count, body, (start, x))[1]
+
+    return d.program(f"{count} counted {name}", function, x, d.argument(np.array(0, np.int32)))
+
+
 def scan(d):
     width, dtype, reverse = d.length(d.most // 4), d.choice(["int32", "float32"]), d.chance(3)
     count = min(_count(d, width), d.most // width)
@@ -63,4 +80,4 @@ def branch(d):
     return d.program(f"branches {chosen}", function, d.argument(d.integers((), "int32", 0, 2)), x, y)
 
 
-FAMILIES = [loop, scan, branch]
+FAMILIES = [loop, counted, scan, branch]
