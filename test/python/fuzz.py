@@ -42,7 +42,9 @@ def _explore_large(seed, args, parent):
         try:
             executable = large.check(program, args.device, exported, args.must_build)
         except large.WrongOracle as dispute:
-            print(f"not counted, as XLA on the GPU differs from XLA on the CPU: {dispute}", flush=True)
+            print(
+                f"not counted, as XLA on the GPU fails or differs from XLA on the CPU: {dispute}", flush=True
+            )
             continue
         except Mismatch as failure:
             (args.output / f"seed-{seed}.mlir").write_text(str(failure), encoding="utf-8")

@@ -12,7 +12,7 @@ class WrongOracle(Exception):
     """XLA on the GPU fails or differs from us, and XLA on the CPU sides with us."""
 
 
-def difference(got, want, tolerance):
+def difference(got, want, tolerance, noise=0):
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return f" is {got.dtype}{got.shape}, expected {want.dtype}{want.shape}"
     if want.dtype.kind in "biu":
@@ -22,7 +22,7 @@ def difference(got, want, tolerance):
         agrees = (got == want) | (np.isnan(got) & np.isnan(want))
         if tolerance:
             typical = np.sqrt(np.mean(np.square(np.where(np.isfinite(want), want, 0), dtype=np.float64)))
-            agrees |= np.isclose(got, want, rtol=tolerance, atol=tolerance * typical)
+            agrees |= np.isclose(got, want, rtol=tolerance, atol=tolerance * typical + noise)
     if agrees.all():
         return None
     at = tuple(map(int, np.unravel_index(np.argmin(agrees), agrees.shape)))
@@ -35,7 +35,10 @@ def _differences(program, inputs, actual, device):
             expected = jax.device_get(jax.jit(program.oracle)(*inputs))
         except jax.errors.JaxRuntimeError as error:
             return f"XLA fails: {error}"
-    found = (difference(got, want, program.tolerance) for got, want in zip(actual, expected, strict=True))
+    found = (
+        difference(got, want, program.tolerance, program.noise)
+        for got, want in zip(actual, expected, strict=True)
+    )
     return "; ".join(f"result {index}{problem}" for index, problem in enumerate(found) if problem)
 
 

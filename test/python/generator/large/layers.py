@@ -145,9 +145,10 @@ def softmax(d):
         return function(x, lax.optimization_barrier)
 
     tolerance = 1e-3 if dtype == "float32" else 0.03
-    return d.program(
-        f"{core.__name__} of {scale} x along {axis}", function, x, tolerance=tolerance, oracle=oracle
-    )
+    # The logarithm of a sum near 1 is near 0, and keeps the whole of that sum's rounding.
+    noise = 0 if core is jax.nn.softmax else 4 * 2.0**-23
+    description = f"{core.__name__} of {scale} x along {axis}"
+    return d.program(description, function, x, tolerance=tolerance, noise=noise, oracle=oracle)
 
 
 def attention(d):

@@ -35,6 +35,8 @@ class Program:
     """For each argument, the axis that has the symbolic size, or None."""
     tolerance: float
     """Relative to an element plus the root mean square of its tensor."""
+    noise: float
+    """An absolute error that is allowed beside the tolerance."""
 
     def export(self):
         (n,) = jax.export.symbolic_shape("n", constraints=[f"n >= {self.sizes[0]}"])
@@ -130,7 +132,7 @@ class Draw:
         given = self.argument(np.negative(array) if kind == "negated" else array, dynamic_axis)
         return Operand(lambda arguments: change(given.make(arguments)), f"{kind} {given.description}")
 
-    def program(self, description, function, *operands, tolerance=0, oracle=None):
+    def program(self, description, function, *operands, tolerance=0, noise=0, oracle=None):
         """Some also give each operand in another shape, or a reduction, which change what TensorRT fuses."""
         ending = self.choice(["", "", "operands", "maxima"])
 
@@ -147,4 +149,4 @@ class Draw:
         text = f"program {self.number}: {description} of {', '.join(x.description for x in operands)}"
         text += f", and {ending}" * bool(ending) + f", dynamic in {self.dynamic_axes}" * self.dynamic
         arguments = self.arguments, self.dynamic_axes
-        return Program(text, whole(function), whole(oracle or function), *arguments, tolerance)
+        return Program(text, whole(function), whole(oracle or function), *arguments, tolerance, noise)
