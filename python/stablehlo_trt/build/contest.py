@@ -25,7 +25,7 @@ _HINT = 'Nothing is wrong. placement="tensorrt" keeps it in TensorRT.'
 # A rival must win by this share, so that noise does not decide. Brief calls are mostly the host's time,
 # which is far less steady.
 _MARGIN, _BRIEF_MARGIN_MS, _BRIEF_MS = 0.01, 0.007, 0.1
-# The host's time to take one of torch's or CuPy's arrays to XLA or back, beyond what a lone engine needs.
+# The least that taking one of torch's or CuPy's arrays to XLA or back adds to a call, also to a long one.
 _EXCHANGE_MS = 0.04
 
 
@@ -73,9 +73,9 @@ class Contest:
             return first
         if self._example.is_foreign:
             signature = first.draft.bundle.signature
-            floor = _EXCHANGE_MS * len((*signature.inputs, *signature.outputs))
+            exchanges = _EXCHANGE_MS * len((*signature.inputs, *signature.outputs))
             lone = [label for label, each in entrants.items() if _is_one_engine(each)]
-            times = {label: ms if label in lone else max(ms, floor) for label, ms in times.items()}
+            times = {label: ms if label in lone else ms + exchanges for label, ms in times.items()}
 
         label = _fastest({label: times[label] for label in times if label != ALL_XLA}) or first_label
         best = dataclasses.replace(entrants[label], whole=wholes.get(label))

@@ -94,10 +94,13 @@ def test_an_engine_stays_unless_xla_is_clearly_faster(clock, xla, place):
     assert_computes(executable(X), dense, X)
 
 
-def test_xla_must_also_repay_what_torchs_arrays_cost_it(clock, monkeypatch):
+@pytest.mark.parametrize(
+    ("ours", "xla", "place"), [(0.06, 0.03, "tensorrt"), (0.91, 0.85, "tensorrt"), (2.05, 1.3, "xla")]
+)
+def test_xla_must_also_repay_what_torchs_arrays_cost_it(clock, monkeypatch, ours, xla, place):
     monkeypatch.setattr(example, "_is_foreign", lambda batch: True)
-    clock.append({"proposal": 0.06, "all XLA": 0.03})
-    assert places(compiled(exported(dense, X.shape), example=X)) == ["tensorrt"]
+    clock.append({"proposal": ours, "all XLA": xla})
+    assert places(compiled(exported(dense, X.shape), example=X)) == [place]
 
 
 def test_all_that_tensorrt_can_take_may_beat_the_proposal(clock):
