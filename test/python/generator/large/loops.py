@@ -31,19 +31,18 @@ def loop(d):
 
 def counted(d):
     """The step that a count has just taken is read by a kernel of many threads."""
-    length, dtype = d.length(), d.choice(["int32", "float32"])
-    count, x = _count(d, length), d.operand((length,), dtype, 0, 100, dynamic_axis=0)
-    name, step = d.choice(
-        [("sums", lambda i, y: y + i % 3), ("maxima", lambda i, y: y + (y * 0 + i).max() % 3)]
-    )
+    length = d.length()
+    count, x = _count(d, length), d.operand((length,), "float32", 0, 100, dynamic_axis=0)
+    name, step = d.choice([("signs", lambda i, y: i - y), ("maxima", lambda i, y: y - (y - i).max())])
 
-    def function(x, start):
+    def function(x, start, limit):
         def body(state):
             return state[0] + 1, step(state[0] + 1, state[1])
 
-        return lax.while_loop(lambda state: state[0] < count, body, (start, x))[1]
+        return lax.while_loop(lambda state: state[0] < limit, body, (start, x))[1]
 
-    return d.program(f"{count} counted {name}", function, x, d.argument(np.array(0, np.int32)))
+    ends = d.argument(np.array(0, np.int32)), d.argument(np.array(count, np.float32))
+    return d.program(f"{count} counted {name}", function, x, *ends)
 
 
 def scan(d):
