@@ -72,7 +72,8 @@ def Finalize : ModulePass<"trt-finalize"> {
     The last pipeline before translation: `trt-rewrite-convolutions`,
     `trt-stack-rows`, `trt-rewrite-group-norms`, `trt-feed-attention`,
     `trt-merge-products`, `trt-join-products`, `trt-tie-embeddings`,
-    `trt-fuse-int8-weights`, `trt-guard-nans`, `trt-split-products`,
+    `trt-fuse-int8-weights`, `trt-turn-codes`, `trt-turn-reductions`,
+    `trt-expand-activations`, `trt-guard-nans`, `trt-split-products`,
     `trt-separate-norms`, `trt-name-dimensions`, `trt-legalize`,
     `trt-widen-accumulation` and `trt-mark-precomputed`, with clean-ups.
   }];
@@ -202,6 +203,35 @@ def SeparateNorms : ModulePass<"trt-separate-norms"> {
   }];
 }
 
+def TurnReductions : ModulePass<"trt-turn-reductions"> {
+  let summary = "Puts the pixels of an image last before they are reduced";
+  let description = [{
+    TensorRT's threads run along what they reduce. Where the channels lie last, the
+    reads of a global pooling are therefore scattered, as is all that is fused
+    with it. A transpose in front gets a kernel of its own, and avoids both.
+    This applies to a reduction over two dimensions or more, of a static tensor of
+    at least 2¹⁹ floats. It needs 512 terms, or 32 if the tensor has another use.
+    The form `norms=channels-last` does without it.
+  }];
+}
+
+def ExpandActivations : ModulePass<"trt-expand-activations"> {
+  let summary = "Spells GELU and SiLU so that they cost a product little";
+  let description = [{
+    Both need a result of 16 bits, and are computed in f32.
+
+    Fused into a product, `erf` takes about as long as the product. So
+    `x Φ(x)` becomes `relu(x) - |x| exp(P(|x|))`, with a polynomial of
+    degree 5. For every f16, the result is within 0.7 units in the last place,
+    of which 0.5 are its rounding. NaN and the infinities give what the formula
+    gives, and a result of -0 may become 0.
+
+    TensorRT does not fuse `x sigmoid(x)` into a product of four dimensions or more,
+    and would compute it again for each tap of the next convolution. There it
+    becomes `x / (1 + exp(-x))`.
+  }];
+}
+
 def JoinProducts : ModulePass<"trt-join-products"> {
   let summary = "Turns a sum of two products into one";
   let description = [{
@@ -227,15 +257,23 @@ def RewriteConvolutions : ModulePass<"trt-rewrite-convolutions"> {
   let summary = "Gives convolutions the forms for which TensorRT has fast kernels";
   let description = [{
     TensorRT has f16 matrix products that sum in f32, but no such convolution.
-    So a 16-bit convolution becomes a product: a 1×1 one always, and one of up to
-    27 taps if its windows, laid side by side, have at most 2²⁷ elements (2²² if
-    it may sum in its own type). One of at most four channels, such as the first
-    on an image, takes each row of its window as channels, which fills the
-    tensor cores. The images of a batch are stacked into one tall image, since
-    only then does TensorRT fuse what follows into the product. Quantized
-    convolutions stay as they are. The channels of each group, or the groups of a
-    depthwise convolution, are padded to a multiple of 8. A function may ask for
-    [other forms](tuning.md).
+    So a 16-bit convolution becomes:
+
+    | Convolution | Form |
+    |---|---|
+    | 1×1 | A product |
+    | Up to 27 taps | A product of its windows, laid side by side, if those have at most 2²⁷ elements. The limit is 2²⁴ for up to 64 outputs, and 2²² if it may sum in its own type. |
+    | Up to four channels, as the first on an image | A product of gathered windows, if those have at most 2²¹ elements for an image. The plan holds 4 bytes for each. |
+    | Depthwise, up to 27 taps, 2²⁰ inputs or more | A pointwise sum of its taps, in f32 |
+    | Groups of f16 that sum in f32 | A product for each group, but for up to 27 taps over groups of 16 or 32 channels |
+
+    All but the first need a static shape. The images of a batch are stacked into one
+    tall image, since only then does TensorRT fuse what follows into a product.
+
+    Any other convolution of up to four channels takes each row of its window as
+    channels, which fills the tensor cores. Quantized convolutions stay as they are.
+    The channels of each group, or the groups of a depthwise convolution, are padded
+    to a multiple of 8. A function may ask for [other forms](tuning.md).
   }];
   let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];
 }
@@ -360,6 +398,14 @@ def FuseInt8Weights : ModulePass<"trt-fuse-int8-weights"> {
     It also moves a reshape of `x`, such as the one that joins an attention's heads,
     over to the weights, also to those of int4. A select after a reshape, or after a
     normalization, prevents that.
+  }];
+}
+
+def TurnCodes : ModulePass<"trt-turn-codes"> {
+  let summary = "Transposes the weights of a product of 8-bit codes";
+  let description = [{
+    TensorRT's fast 8-bit kernels read both factors along the terms of a sum. It does
+    not turn the weights itself, and the other kernels take two to four times as long.
   }];
 }
 

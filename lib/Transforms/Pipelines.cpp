@@ -44,6 +44,9 @@ void finalize(OpPassManager &passes, const FinalizeOptions &options) {
   passes.addPass(createJoinProducts());
   passes.addPass(createTieEmbeddings());
   passes.addPass(createFuseInt8Weights());
+  passes.addPass(createTurnCodes());
+  passes.addPass(createTurnReductions());
+  passes.addPass(createExpandActivations());
   passes.addPass(createGuardNans({options.assumeFinite}));
   passes.addPass(createSplitProducts());
   cleanUp(passes);

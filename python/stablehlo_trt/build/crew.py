@@ -24,7 +24,9 @@ SHARED_BYTES = 128 << 20
 
 
 class Crew:
-    def __init__(self, device: str, timeout: float | None) -> None:
+    def __init__(self, device: str, timeout: float | None, *, shared_bytes: int = 0) -> None:
+        """`shared_bytes` raises the bound on the weights of the jobs that run side by side."""
+        self._shared_bytes = max(SHARED_BYTES, shared_bytes)
         self._ordinal, self._timeout = reserve.ordinal_of(device), timeout
         self._changed = threading.Condition()
         self._busy: dict[Worker, int] = {}
@@ -69,7 +71,7 @@ class Crew:
     def _hire(self, size: int) -> Worker:
         with self._changed:
             while not self._is_stopped:
-                has_room = not self._busy or sum(self._busy.values()) + size <= SHARED_BYTES
+                has_room = not self._busy or sum(self._busy.values()) + size <= self._shared_bytes
                 worker = reserve.take(self._ordinal) if has_room else None
                 patience = self._grows_at - time.monotonic()
                 if worker or not self._busy or (has_room and patience <= 0):

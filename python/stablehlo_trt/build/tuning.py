@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from stablehlo_trt import limits
 from stablehlo_trt.build.baseline import Oracle
 from stablehlo_trt.build.checking import Outcome, check_engine
 from stablehlo_trt.build.crew import Crew
@@ -34,11 +35,15 @@ from stablehlo_trt.translate.progress import BuildProgress
 _LEAST_GAIN = 0.01
 # Without a tolerance of the user's, a form may have this many times the error that the engine had.
 _AS_GOOD = 1.25
+# Attempts run side by side while the machine has this many times their weights.
+_MEMORY_PER_WEIGHT = 64
 
 
 def tuned(draft: Draft, oracles: Mapping[str, Future[Oracle]], device: str) -> Draft:
     """Tries each alternative alone, and then all that have gained together."""
-    crew, display = Crew(device, draft.bundle.options.build_timeout), BuildProgress("Tuning the engines")
+    shared_bytes = limits.memory().most // _MEMORY_PER_WEIGHT
+    crew = Crew(device, draft.bundle.options.build_timeout, shared_bytes=shared_bytes)
+    display = BuildProgress("Tuning the engines")
     names = [name for name in draft.bundle.engines if name in oracles and not oracles[name].exception()]
     with display, contextlib.ExitStack() as stack:
         searches = [_Search(draft.stages, name, oracles[name], device, crew) for name in names]

@@ -56,13 +56,15 @@ def lower_precision(program: Program, options: Options) -> None:
     """Converts what `optimize` leaves. Around 8-bit products, the rest of the program goes to f16."""
     pins = [*options.f32_ops, *options.f32_locations]
     pinned = f" pins={list_option(pins)}" if pins else ""
+    # Quantized products are not merged any more, and merged ones could not be pinned apart.
+    merge = "" if pins else "trt-merge-products,canonicalize,"
     if options.precision in CALIBRATED:
         _set_ranges(program, options.ranges or {})
-        PassManager(f"trt-quantize{{type={options.precision} only-kernels=1{pinned}}},cse").run(program)
+        PassManager(f"{merge}trt-quantize{{type={options.precision} only-kernels=1{pinned}}},cse").run(
+            program
+        )
     elif options.precision in ("int8_weights", "int4_weights"):
         code = options.precision.removesuffix("_weights")
-        # Quantized products are not merged any more, and merged ones could not be pinned apart.
-        merge = "" if pins else "trt-merge-products,canonicalize,"
         PassManager(f"{merge}trt-quantize{{type={code} weights-only=1{pinned}}},cse").run(program)
     if operations(program.module, "trt.dequantize"):
         PassManager("trt-avoid-int8-convolutions").run(program)

@@ -148,8 +148,9 @@ def flat_values(array: Any) -> tuple[int, ...]:
 
 
 def _jax_fingerprint(array: Any) -> Hashable:
-    # Asking a deleted array for its layout crashes.
-    return array.aval, array.sharding, None if array.is_deleted() else array._pjrt_layout
+    # A sharding hashes and compares itself in Python. Asking a deleted array for its layout crashes.
+    sharding, layout = array.sharding, None if array.is_deleted() else array._pjrt_layout
+    return array.aval, sharding._internal_device_list, sharding.memory_kind, layout
 
 
 def kind_of(array: Any) -> Kind | None:

@@ -185,6 +185,34 @@ def convolutional_layers(b):
         x = _epilogue(b, b.add(convolve, x, kernel, rounds=True), 3)
 
 
+def grouped_convolution(b):
+    """Its window may be too long for slices."""
+    groups, inputs, dtype = b.integer(2, 3), b.choice([8, 3, 16]), b.dtype("f")
+    x = b.fresh([b.choice([2, 1, *b.symbols]), *b.integers(2, 2, 7), groups * inputs], dtype, data.tame)
+    window = b.choice([b.integers(2, 1, 3), [1, 28], [5, 6]])
+    kernel = _parameter(b, [*window, inputs, groups * b.choice([8, 2])], dtype)
+    convolve = partial(
+        lax.conv_general_dilated,
+        window_strides=b.integers(2, 1, 2),
+        padding="SAME",
+        rhs_dilation=b.integers(2, 1, 2),
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        feature_group_count=groups,
+    )
+    y = _epilogue(b, b.add(convolve, x, kernel, rounds=True), 3)
+    b.add(b.choice(_ACTIVATIONS[:4]), y, rounds=True)
+
+
+def activated_product(b):
+    """Of images, or now and then of a lower rank."""
+    x = b.fresh([*b.integers(_nearly(b, 3, 2), 1, 4), 8], b.dtype("f"), data.tame)
+    y = b.add(jnp.matmul, x, _parameter(b, [8, 8], x.dtype), rounds=True)
+    y = b.add(jnp.add, y, _per_channel(b, y, [y.rank - 1]), rounds=True) if b.chance() else y
+    gate = b.add(jax.nn.sigmoid, _nearly(b, y, x), rounds=True)
+    b.add(jnp.multiply, *b.permutation([y, gate]), rounds=True)
+    b.add(partial(jax.nn.gelu, approximate=False), y, rounds=True)
+
+
 def sum_of_products(b):
     dtype, rows, width = b.dtype("f"), [b.size() for _ in range(b.integer(1, 2))], b.choice([16, 24, 7])
     terms = []
@@ -256,4 +284,4 @@ def resize(b):
 
 FAMILIES = [layouts, layouts, activation, spelled_activation, softmax, normalization, normalization, folding]
 FAMILIES += [folding, attention, attention, resize, product_of_functions, own_parts, convolutional_layers]
-FAMILIES += [sum_of_products, pointwise_layers]
+FAMILIES += [sum_of_products, pointwise_layers, grouped_convolution, activated_product]

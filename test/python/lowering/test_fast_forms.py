@@ -1,5 +1,9 @@
 """The numbers of the forms that `trt-finalize` chooses for speed or for accuracy."""
 
+import math
+import re
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -47,6 +51,77 @@ def test_stacked_images_do_not_see_their_neighbours(agrees, dtype):
     x = random((3, 4, 5, 8), dtype)
     x[1, 0, 0, 0] = x[1, -1, -1, 0] = np.nan
     agrees(function, x)
+
+
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW", "NWC", "NCW", "NCDHW"])
+def test_gathered_windows_of_few_channels(agrees, layout):
+    extents = {"N": 2, "C": 3, "D": 4, "H": 7, "W": 9}
+    axes = [each for each in layout if each not in "NC"]
+    kernel = jnp.asarray(random((16, 3, *(2, 3, 4)[-len(axes) :])) / 8, F16)
+
+    def convolved(x, stride, padding, dilation):
+        numbers = layout, "OI" + "".join(axes), layout
+        settings = ((each,) * len(axes) for each in (stride, padding, 1, dilation))
+        return lax.conv_general_dilated(x, kernel, *settings, numbers)
+
+    def function(x):
+        return convolved(x, 1, (0, 0), 1), convolved(x, 2, (3, 1), 2), convolved(x, 3, (-1, 6), 1)
+
+    x = random(tuple(extents[each] for each in layout), F16)
+    x.flat[0], x.flat[-1] = np.nan, np.inf
+    assert "trt.convolution" not in str(strt.lower(jax.jit(function).lower(x)))
+    agrees(function, x)
+
+
+@pytest.mark.parametrize("window", [(3, 3), (1, 32), (5, 6)], ids=str)
+@pytest.mark.parametrize("inputs", [8, 5])
+def test_a_product_for_each_group(agrees, window, inputs):
+    kernel = jnp.asarray(random((*window, inputs, 3 * 6)) / 8, F16)
+
+    def function(x):
+        convolved = partial(convolve, x, kernel, feature_group_count=3)
+        return convolved() + kernel[0, 0, 0], convolved((2, 3), [(4, 1), (9, 0)], rhs_dilation=(2, 1))
+
+    x = random((2, 6, 35, 3 * inputs), F16)
+    x[0, -1, -1, 0] = x[1, 0, 0, -1] = np.nan
+    assert "trt.convolution" not in str(strt.lower(jax.jit(function).lower(x)))
+    agrees(function, x)
+
+
+@pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
+def test_a_depthwise_layer_between_a_silu_and_a_pooling(agrees, dtype):
+    up, kernel = (jnp.asarray(random(shape) / 4, dtype) for shape in ((1, 1, 8, 64), (3, 3, 1, 64)))
+
+    def function(x):
+        hidden = convolve(jax.nn.silu(convolve(x, up) + up[0, 0, 0]), kernel, feature_group_count=64)
+        return hidden, hidden.mean((1, 2))
+
+    x = random((4, 64, 64, 8), dtype)
+    x[1, 0, 0, 0], x[2, 9, 9, 0], x[3, -1, -1] = np.nan, np.inf, 300
+    text = str(strt.lower(jax.jit(function).lower(x)))
+    assert "trt.convolution" not in text
+    assert "sigmoid" not in text
+    # XLA rounds each step of the SiLU.
+    agrees(function, x, tolerance=0.3 if dtype == BF16 else 0.04)
+
+
+@pytest.mark.parametrize("is_fused", [False, True])
+def test_gelu_of_every_f16_is_close_to_the_exact_one(device, is_fused):
+    def function(x):
+        x = x @ jnp.ones((8, 8), F16) if is_fused else x
+        return jax.nn.gelu(x.astype(F32), approximate=False).astype(F16)
+
+    x = np.zeros((2**16, 8), F16)
+    x[:, 0] = np.arange(2**16, dtype=np.uint16).view(F16)
+    source = jax.jit(function).lower(x)
+    assert "erf" not in re.sub(r"loc\(.*", "", str(strt.lower(source)))
+    actual = strt.compile(source, device=device, fallback=False, check=False)(x)[0][:, 0].astype(float)
+
+    exact = np.array([each * math.erfc(-each / math.sqrt(2)) / 2 for each in x[:, 0].tolist()])
+    is_finite = np.isfinite(exact)
+    units = 2 ** (np.floor(np.log2(np.maximum(abs(exact[is_finite]), 2**-14))) - 10)
+    assert (abs(actual[is_finite] - exact[is_finite]) / units).max() < 0.7
+    np.testing.assert_array_equal(actual[~is_finite], exact[~is_finite])
 
 
 @pytest.mark.parametrize("symbols", [None, ("n, _, _",)], ids=str)

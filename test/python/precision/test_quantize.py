@@ -67,6 +67,17 @@ def test_any_magnitude_is_quantized_as_well_as_another(inputs, weights, device):
     assert error_of(lambda x: x @ w, x, precision="int8", calibration=[x], device=device) < 0.03
 
 
+@pytest.mark.parametrize(("precision", "high"), [("int8", 0.04), ("fp8", 0.12)])
+def test_projections_become_one_product_with_its_weights_turned(precision, high, device):
+    def function(x):
+        return jnp.stack([(x @ (weight(32, 16) * scale)).reshape(8, 2, 8) / scale for scale in (1, 3, 9)])
+
+    text = str(strt.lower(lowered(function, X), precision=precision, calibration=[X]))
+    (product,) = (line for line in text.splitlines() if "trt.matrix_multiply" in line)
+    assert "tensor<48x32xf16>" in product
+    assert error_of(function, X, precision=precision, device=device, calibration=[X]) < high
+
+
 def test_a_program_in_f16_can_be_quantized(device):
     x, w = X.astype(np.float16), weight(32, 32).astype(np.float16)
     assert 2e-3 < error_of(lambda x: x @ w, x, precision="int8", calibration=[x], device=device) < 0.03

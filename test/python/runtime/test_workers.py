@@ -118,15 +118,16 @@ def test_engines_are_built_side_by_side(monkeypatch, pids):
     assert [engine.name for engine in executable.engines] == ["engine_0", "engine_1"]
 
 
-def test_large_jobs_run_one_at_a_time(monkeypatch, pids):
+@pytest.mark.parametrize(("room", "most"), [(0, 1), (2, 2)])
+def test_large_jobs_run_one_at_a_time_unless_room_is_given(monkeypatch, pids, room, most):
     monkeypatch.setattr(crew, "MOST_WORKERS", 2)
     monkeypatch.setattr(crew, "SECONDS_ALONE", 0)
     monkeypatch.setattr(crew, "SHARED_BYTES", WEIGHT.nbytes)
-    workers, overlaps = Crew("cpu", None), []
+    workers, overlaps = Crew("cpu", None, shared_bytes=room * WEIGHT.nbytes), []
     start = crew.Worker.run
     monkeypatch.setattr(crew.Worker, "run", lambda *xs: overlaps.append(len(workers._busy)) or start(*xs))
     workers.map(lambda _: workers.run(time.sleep, 0.2, size=WEIGHT.nbytes), range(3))
-    assert overlaps == [1, 1, 1]
+    assert max(overlaps) == most
 
 
 def test_a_worker_is_reused_unless_it_has_died():

@@ -1,4 +1,4 @@
-"""`grid_sample`, for images and volumes: one gather of all channels for each corner."""
+"""`grid_sample`, for images and volumes: one gather of whole pixels for each corner."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
-from stablehlo_trt.frontend.aten.axes import expanded, taken_along
+from stablehlo_trt.frontend.aten.axes import taken
 from stablehlo_trt.frontend.aten.dtypes import cast, widened
 from stablehlo_trt.frontend.aten.registry import Call, lowers
 from stablehlo_trt.frontend.aten.resize import cubic
@@ -47,11 +48,10 @@ def grid_sample(
     call: Call, x: jax.Array, grid: jax.Array, mode: int, padding: int, align_corners: bool
 ) -> jax.Array:
     batch, channels, *sizes = x.shape
-    count = math.prod(grid.shape[1:-1])
-    pixels, points = (
-        x.reshape(batch, channels, math.prod(sizes)),
-        widened(grid).reshape(batch, 1, count, len(sizes)),
-    )
+    count, area = math.prod(grid.shape[1:-1]), math.prod(sizes)
+    pixels = jnp.moveaxis(x, 1, -1).reshape(batch * area, channels)
+    points = widened(grid).reshape(batch, count, len(sizes))
+    firsts = lax.broadcasted_iota(np.int32, (batch, 1), 0) * cast(area, np.int32)
     axes = []
     for axis, size in enumerate(sizes):
         # The grid has the last axis first.
@@ -68,8 +68,9 @@ def grid_sample(
     terms = []
     for corner in itertools.product(*axes):
         offsets, insides, weights = zip(*corner, strict=True)
-        values = widened(
-            taken_along(pixels, 2, expanded(functools.reduce(jnp.add, offsets), (batch, channels, count)))
-        )
-        terms.append(jnp.where(functools.reduce(jnp.logical_and, insides), values * math.prod(weights), 0))
-    return functools.reduce(jnp.add, terms).reshape(batch, channels, *grid.shape[1:-1])
+        is_inside = functools.reduce(jnp.logical_and, insides)
+        values = widened(taken(pixels, 0, functools.reduce(jnp.add, offsets, firsts)))
+        weight = jnp.broadcast_to(math.prod(weights), is_inside.shape)
+        terms.append(jnp.where(is_inside[..., None], values * weight[..., None], 0))
+    sums = cast(functools.reduce(jnp.add, terms), x.dtype)
+    return jnp.moveaxis(sums.reshape(batch, *grid.shape[1:-1], channels), -1, 1)

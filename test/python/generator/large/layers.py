@@ -94,6 +94,28 @@ def image_layer(d):
     return d.program(f"layer of stride {stride}", function, x, kernel, bias, tolerance=_rounding(dtype))
 
 
+def pooled_depthwise_layer(d):
+    """The form of the convolution and that of the pooling depend on the size of the image."""
+    channels, size, stride = (
+        d.choice([16, 96, d.integer(2, 300)]),
+        d.choice([3, 3, 5, 7]),
+        d.choice([1, 1, 2]),
+    )
+    dtype, name = d.choice(FLOATS), d.choice(["mean", "sum", "max"])
+    side = max(4, math.isqrt(d.length() // channels))
+    batch = d.others(side * side * channels, 64)
+    x = d.operand((batch, side, side, channels), dtype, -2, 2, dynamic_axis=0)
+    kernel = d.operand((size, size, 1, channels), dtype, -1, 1)
+
+    def function(x, kernel):
+        options = {"dimension_numbers": ("NHWC", "HWIO", "NHWC"), "feature_group_count": channels}
+        y = lax.conv_general_dilated(x, kernel, (stride, stride), "SAME", **options)
+        return y, getattr(y.astype("float32"), name)((1, 2))
+
+    description = f"{name} of a depthwise layer of stride {stride}"
+    return d.program(description, function, x, kernel, tolerance=_rounding(dtype))
+
+
 def normalization(d):
     length, dtype, axis = d.length(), d.choice(FLOATS), d.choice([1, 1, 0])
     x = d.operand(
@@ -174,6 +196,7 @@ FAMILIES = [
     product_of_tables,
     convolution,
     image_layer,
+    pooled_depthwise_layer,
     normalization,
     group_norm,
     softmax,
