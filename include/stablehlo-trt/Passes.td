@@ -167,8 +167,9 @@ def FeedAttention : ModulePass<"trt-feed-attention"> {
     apart, and the biases leave: the key's changes no share, the value's moves
     behind the next product, and the query's is added after the split. That leaves
     one copy of three, or none. It needs static shapes and constant weights, and
-    that nothing else reads the projections. It acts only in a function with
-    [the form](tuning.md) `projections = "direct"`.
+    that nothing else reads the projections. It acts from 2048 queries on,
+    counted over the batch, unless a function asks for [a form](tuning.md) of `projections`.
+    The products get `trt.apart`, so that they are not merged again.
   }];
 }
 
@@ -264,7 +265,7 @@ def RewriteConvolutions : ModulePass<"trt-rewrite-convolutions"> {
     | 1×1 | A product |
     | Up to 27 taps | A product of its windows, laid side by side, if those have at most 2²⁷ elements. The limit is 2²⁴ for up to 64 outputs, and 2²² if it may sum in its own type. |
     | Up to four channels, as the first on an image | A product of gathered windows, if those have at most 2²¹ elements for an image. The plan holds 4 bytes for each. |
-    | Depthwise, up to 27 taps, 2²⁰ inputs or more | A pointwise sum of its taps, in f32 |
+    | Depthwise, of 2²⁰ inputs or more | A pointwise sum of its taps in f32, if they are at most 27, and 9 for each input |
     | Groups of f16 that sum in f32 | A product for each group, but for up to 27 taps over groups of 16 or 32 channels |
 
     All but the first need a static shape. The images of a batch are stacked into one
@@ -284,7 +285,7 @@ def WidenAccumulation : ModulePass<"trt-widen-accumulation"> {
     TensorRT sums f16 products in f16, where XLA uses f32. Casting the operands
     to f32 and the result back selects its f16 kernels with f32 accumulators,
     provided that each product has casts of its own: no `cse` may follow. An f16
-    GELU gets the same casts, since its f32 form is the faster one after such a
+    GELU that is still a layer gets the same casts, since its f32 form is the faster one after such a
     product.
   }];
   let options = [Option<"f16Accumulation", "f16-accumulation", "bool", "false", "Lets f16 products accumulate in f16">];

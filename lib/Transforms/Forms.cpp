@@ -10,12 +10,24 @@ constexpr StringLiteral formsAttrName = "trt.forms";
 
 /// docs/tuning.md describes each. The builder reads the level.
 constexpr std::pair<StringLiteral, StringLiteral> knownForms[] = {
-    {"products", "f16"},         {"convolutions", "f16"},      {"convolutions", "f16-layers"},
-    {"convolutions", "layers"},  {"convolutions", "products"}, {"convolutions", "shifted-sums"},
-    {"depthwise", "f16"},        {"depthwise", "layers"},      {"depthwise", "taps"},
-    {"attention", "layer"},      {"attention", "unfused"},     {"norms", "expanded"},
-    {"projections", "separate"}, {"projections", "direct"},    {"level", "5"},
-    {"rows", "unstacked"},       {"norms", "channels-last"},
+    {"products", "f16"},
+    {"convolutions", "f16"},
+    {"convolutions", "f16-layers"},
+    {"convolutions", "layers"},
+    {"convolutions", "products"},
+    {"convolutions", "shifted-sums"},
+    {"depthwise", "f16"},
+    {"depthwise", "layers"},
+    {"depthwise", "taps"},
+    {"attention", "layer"},
+    {"attention", "unfused"},
+    {"norms", "expanded"},
+    {"projections", "separate"},
+    {"projections", "direct"},
+    {"projections", "merged"},
+    {"level", "5"},
+    {"rows", "unstacked"},
+    {"norms", "channels-last"},
 };
 
 } // namespace

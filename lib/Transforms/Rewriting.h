@@ -50,6 +50,9 @@ inline Value transposeMatrices(Builder &b, Value x) {
   return b.transpose(x, join({axisRange(0, last - 1), last, last - 1}));
 }
 
+/// On a product that `trt-merge-products` must leave alone.
+constexpr StringLiteral apartAttrName = "trt.apart";
+
 /// Whether a product applies one constant matrix, which is not quantized, to what is not constant.
 bool hasPlainWeights(MatrixMultiplyOp op);
 

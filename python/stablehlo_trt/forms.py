@@ -28,6 +28,7 @@ ALTERNATIVES: tuple[Forms, ...] = (
     {"norms": "channels-last"},
     {"projections": "separate"},
     {"projections": "direct"},
+    {"projections": "merged"},
     {"rows": "unstacked"},
     {"level": "5"},
 )

@@ -202,6 +202,14 @@ func.func @gather(%x: tensor<2x3xf32>, %primes: tensor<3xi32>) {
   return
 }
 
+// CHECK-LABEL: func.func @grid_sample(
+// CHECK-SAME:    %[[IMAGES:[^ ]+]]: tensor<1x3x4x4xf32>, %[[POINTS:[^ ]+]]: tensor<1x2x5x2xf32>
+// CHECK-NEXT:    %[[SAMPLED:[^ ]+]] = trt.grid_sample %[[IMAGES]], %[[POINTS]] {border} : tensor<1x3x4x4xf32>, tensor<1x2x5x2xf32> -> tensor<1x3x2x5xf32>
+func.func @grid_sample(%images: tensor<1x3x4x4xf32>, %points: tensor<1x2x5x2xf32>) {
+  %sampled = trt.grid_sample %images, %points {border} : tensor<1x3x4x4xf32>, tensor<1x2x5x2xf32> -> tensor<1x3x2x5xf32>
+  return
+}
+
 // CHECK-LABEL: func.func @scatter(
 // CHECK-SAME:    %[[X:[^ ]+]]: tensor<2x3xf32>, %[[INDEX:[^ ]+]]: tensor<1x1xi32>, %[[ROW:[^ ]+]]: tensor<1x3xf32>
 // CHECK-NEXT:    %[[WRITTEN:[^ ]+]] = trt.scatter %[[X]], %[[INDEX]], %[[ROW]] : tensor<2x3xf32>, tensor<1x1xi32>, tensor<1x3xf32> -> tensor<2x3xf32>

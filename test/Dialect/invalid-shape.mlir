@@ -220,3 +220,12 @@ func.func @more_rows_than_a_cache_has(%a: tensor<2x3xf32>, %b: tensor<3x3xf32>, 
   %result = trt.cache_update %a, %b, %c axis 0 : tensor<2x3xf32>, tensor<3x3xf32>, tensor<1xi32> -> tensor<2x3xf32>
   return
 }
+
+// -----
+
+func.func @points_in_threes(%a: tensor<1x3x4x4xf32>, %b: tensor<1x2x5x3xf32>) {
+  // expected-error @+2 {{expects static images that are not empty, and points in pairs for each}}
+  // expected-error @+1 {{failed to infer returned types}}
+  %result = trt.grid_sample %a, %b : tensor<1x3x4x4xf32>, tensor<1x2x5x3xf32> -> tensor<1x3x2x5xf32>
+  return
+}

@@ -21,3 +21,10 @@ func.func @a_cache_is_updated_by_its_layer(%x: tensor<1x2x8x4xf16>, %row: tensor
   %result = trt.cache_update %x, %row, %at axis 2 : tensor<1x2x8x4xf16>, tensor<1x2x1x4xf16>, tensor<1xi32> -> tensor<1x2x8x4xf16>
   return %result : tensor<1x2x8x4xf16>
 }
+
+// CHECK-LABEL: network images_are_sampled_by_a_layer
+// CHECK:         %output0 = GRID_SAMPLE(%input0, %input1){{.*}} : HALF[1, 3, 2, 5]
+func.func @images_are_sampled_by_a_layer(%x: tensor<1x3x4x4xf16>, %points: tensor<1x2x5x2xf16>) -> tensor<1x3x2x5xf16> {
+  %result = trt.grid_sample %x, %points {align_corners} : tensor<1x3x4x4xf16>, tensor<1x2x5x2xf16> -> tensor<1x3x2x5xf16>
+  return %result : tensor<1x3x2x5xf16>
+}

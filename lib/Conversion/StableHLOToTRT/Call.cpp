@@ -1,6 +1,7 @@
 // Calls and composites, which are inlined, and the custom calls of JAX's dynamic shapes.
 
 #include "Combiner.h"
+#include "Sampling.h"
 #include "stablehlo-trt/Conversion/StableHLOToTRT.h"
 
 namespace mlir::trt {
@@ -11,6 +12,8 @@ Values lowerCall(func::CallOp op, Lowering &b) {
 }
 
 Values lowerComposite(hlo::CompositeOp op, Lowering &b) {
+  if (Value sampled = lowerBilinearSample(op, b))
+    return {sampled};
   return b.inlineRegion(b.bodyOf(op.getDecompositionAttr()), b.all(op.getInputs()));
 }
 

@@ -19,6 +19,15 @@ LogicalResult GatherOp::inferReturnTypes(MLIRContext *, MaybeLocation loc, Adapt
   return infer(results, indices, elementOf(op.getInput()));
 }
 
+LogicalResult GridSampleOp::inferReturnTypes(MLIRContext *, MaybeLocation loc, Adaptor op, Types &results) {
+  ArrayRef<int64_t> input = extentsOf(op.getInput()), grid = extentsOf(op.getGrid());
+  if (input.size() != 4 || grid.size() != 4 ||
+      llvm::any_of(join({input, grid}), [](int64_t extent) { return extent < 1; }) || grid[0] != input[0] ||
+      grid[3] != 2)
+    return emitOptionalError(loc, "expects static images that are not empty, and points in pairs for each");
+  return infer(results, {input[0], input[1], grid[1], grid[2]}, elementOf(op.getInput()));
+}
+
 LogicalResult ScatterOp::inferReturnTypes(MLIRContext *, MaybeLocation, Adaptor op, Types &results) {
   results.push_back(op.getInput().getType());
   return success();

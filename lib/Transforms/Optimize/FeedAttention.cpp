@@ -84,9 +84,10 @@ public:
     Value rows =
         b.reshape(product.getLhs(), {shape[order[0]], shape[order[1]], extentsOf(product.getLhs()).back()});
     Value weights = b.reshape(product.getRhs(), toSizes(join({1, extentsOf(product.getRhs()).take_back(2)})));
-    Value heads = b.create<MatrixMultiplyOp>(rows, b.sliceAxis(weights, 2 - isTurned, first, width()), false,
-                                             isTurned, product.getPrecision());
-    heads = b.transpose(b.reshape(heads, toSizes(pick(shape, order))), sortingOrder(order));
+    auto own = b.create<MatrixMultiplyOp>(rows, b.sliceAxis(weights, 2 - isTurned, first, width()), false,
+                                          isTurned, product.getPrecision());
+    own->setAttr(apartAttrName, b.getUnitAttr());
+    Value heads = b.transpose(b.reshape(own, toSizes(pick(shape, order))), sortingOrder(order));
     heads = addend ? b.add(heads, addend) : heads;
     for (auto &[result, side] : llvm::reverse(adjustments)) {
       Operation *op = result.value.getDefiningOp();
@@ -176,10 +177,20 @@ private:
   MatrixMultiplyOp product;
 };
 
+/// With fewer queries, one wide product is worth more than the copies cost.
+constexpr int64_t leastQueries = 2048;
+
+bool wantsFeeding(AttentionOp op) {
+  StringRef form = formOf(op, "projections");
+  if (!form.empty() || !op.getType().hasStaticShape())
+    return form == "direct";
+  return extentsOf(op)[batchLabel] * extentsOf(op)[sequenceLabel] >= leastQueries;
+}
+
 void feed(AttentionOp op) {
   Heads query, key, value;
-  if (elementOf(op).isF32() || formOf(op, "projections") != "direct" || !query.match(op.getQuery()) ||
-      !key.match(op.getKey()) || !value.match(op.getValue()) || value.isAdjusted() ||
+  if (elementOf(op).isF32() || !wantsFeeding(op) || !query.match(op.getQuery()) || !key.match(op.getKey()) ||
+      !value.match(op.getValue()) || value.isAdjusted() ||
       extentsOf(op.getKey())[headLabel] != extentsOf(op)[headLabel])
     return;
   Values leaves(op->getOperands().drop_front(3));

@@ -100,7 +100,8 @@ struct MergeProducts : impl::MergeProductsBase<MergeProducts> {
   void runOnOperation() override {
     llvm::MapVector<std::tuple<Block *, Value, Attribute, int64_t>, SmallVector<Projection>> groups;
     getOperation().walk([&](MatrixMultiplyOp op) {
-      if (!hasPlainWeights(op) || formOf(op, "projections") != "")
+      if (!hasPlainWeights(op) || op->hasAttr(apartAttrName) ||
+          !llvm::is_contained({"", "merged"}, formOf(op, "projections")))
         return;
       if (Projection layer(op); layer.headWidth > 1)
         groups[{op->getBlock(), op.getLhs(), op->getAttrDictionary(), layer.headWidth}].push_back(layer);

@@ -15,8 +15,9 @@ namespace {
 /// convolution. Past the second it leaves the GPU's cache, which few outputs do not make up for.
 constexpr int64_t smallPatchElements = 1 << 22, cachedPatchElements = 1 << 24, maxPatchElements = 1 << 27;
 constexpr int64_t fewOutputs = 64;
-/// From this size of the input on, a sum of taps beats the layer with its two changes of layout.
-constexpr int64_t leastSummedElements = 1 << 20;
+/// From this size of the input on, a sum of taps beats the layer with its two changes of layout, if it reads
+/// no element more often than that.
+constexpr int64_t leastSummedElements = 1 << 20, mostReads = 9;
 /// The positions of what is gathered are in the plan, and must fit an i32 when several are added.
 constexpr int64_t mostGatheredPositions = 1 << 21, mostGatheredFrom = 1 << 28;
 
@@ -88,7 +89,9 @@ struct RewriteConvolutions : impl::RewriteConvolutionsBase<RewriteConvolutions> 
     StringRef form = formOfConvolution(op);
     if (!form.empty())
       return form == "taps" && window.numTaps() <= 49;
-    return isStatic(op) && window.numTaps() <= mostSlicedTaps &&
+    return isStatic(op) &&
+           window.numTaps() <=
+               std::min(mostSlicedTaps, mostReads * ShapedType::getNumElements(window.stride)) &&
            typeOf(op.getInput()).getNumElements() >= leastSummedElements;
   }
 

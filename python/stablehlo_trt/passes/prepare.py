@@ -19,6 +19,9 @@ from stablehlo_trt.passes.tuples import flatten_tuples
 from stablehlo_trt.passes.upstream import run_upstream
 from stablehlo_trt.program import Program
 
+BILINEAR_SAMPLE = "stablehlo_trt.bilinear_sample"
+"""The composite that stays whole, since TensorRT has a layer for it."""
+
 
 @register_pass("prepare")
 def prepare(program: Program, *, keep_composites: bool = False) -> None:
@@ -35,7 +38,7 @@ def prepare(program: Program, *, keep_composites: bool = False) -> None:
     raise_running_sums(module)
     recover_chlo(module)
     if not keep_composites:
-        run_upstream(module, "stablehlo-legalize-composite-to-call")
+        run_upstream(module, f"stablehlo-legalize-composite-to-call{{except={BILINEAR_SAMPLE}}}")
     inline_calls(program)
     expand_quantization(program)
     decompose_chlo(module)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from stablehlo_trt.dialects import trt
 from stablehlo_trt.elements import Array
 from stablehlo_trt.reference.frame import Frame, evaluates
+from stablehlo_trt.reference.numerics import widen
 
 
 @evaluates(trt.GatherOp)
@@ -26,6 +29,24 @@ def evaluate_gather(op: trt.GatherOp, frame: Frame) -> Array:
         picked = np.asarray(source[(slice(None),) * axis + (safe,)])
         inside = inside.reshape(*inside.shape, *[1] * len(after)) if after else inside
     return picked if inside.all() else np.where(inside, picked, np.zeros((), source.dtype))
+
+
+@evaluates(trt.GridSampleOp)
+def evaluate_grid_sample(op: trt.GridSampleOp, frame: Frame) -> Array:
+    images, sizes = frame[op.input], np.array(frame[op.input].shape[:1:-1], np.float32)
+    units = widen(frame[op.grid]) + 1
+    if not np.isfinite(units).all():
+        raise ValueError("expected finite points")
+    places = units / 2 * (sizes - 1) if op.align_corners else (units * sizes - 1) / 2
+    places = places.clip(0, sizes - 1) if op.border else places
+    batch, sums = np.arange(len(images))[:, None, None], np.zeros((), np.float32)
+    for step in itertools.product((0, 1), repeat=2):
+        corners = np.floor(places) + np.array(step, np.float32)
+        is_inside = ((corners >= 0) & (corners < sizes)).all(-1, keepdims=True)
+        columns, rows = np.moveaxis(np.where(is_inside, corners, 0).astype(np.int64), -1, 0)
+        weights = (1 - abs(places - corners)).prod(-1, keepdims=True)
+        sums = sums + np.where(is_inside, widen(images[batch, :, rows, columns]) * weights, 0)
+    return np.moveaxis(sums, -1, 1).astype(images.dtype)
 
 
 @evaluates(trt.ScatterOp)

@@ -15,6 +15,14 @@ def translate_gather(op: ops.GatherOp, network: Network) -> Layer:
     return layer
 
 
+@translates(ops.GridSampleOp)
+def translate_grid_sample(op: ops.GridSampleOp, network: Network) -> Layer:
+    layer = network.definition.add_grid_sample(*map(network.tensor, op.operands))
+    layer.interpolation_mode, layer.align_corners = trt.InterpolationMode.LINEAR, op.align_corners
+    layer.sample_mode = trt.SampleMode.CLAMP if op.border else trt.SampleMode.FILL
+    return layer
+
+
 @translates(ops.ScatterOp)
 def translate_scatter(op: ops.ScatterOp, network: Network) -> Layer:
     return network.definition.add_scatter(*map(network.tensor, op.operands), trt.ScatterMode.ND)

@@ -80,3 +80,69 @@ func.func @default_form(%x: tensor<2x5x16xf16>) -> tensor<2x5x16xf16> {
   %y = trt.matrix_multiply %joined, %out : tensor<2x5x16xf16>, tensor<1x16x16xf16> -> tensor<2x5x16xf16>
   return %y : tensor<2x5x16xf16>
 }
+
+// CHECK-LABEL: func.func @many_queries(
+// CHECK-COUNT-3:  trt.matrix_multiply %arg0, {{.+}} {trt.apart}
+func.func @many_queries(%x: tensor<2x1024x16xf16>) -> tensor<2x1024x16xf16> {
+  %w = trt.constant dense_resource<weights> : tensor<1x16x48xf16>
+  %b = trt.constant dense_resource<bias> : tensor<1x1x48xf16>
+  %out = trt.constant dense_resource<out> : tensor<1x16x16xf16>
+  %p = trt.matrix_multiply %x, %w : tensor<2x1024x16xf16>, tensor<1x16x48xf16> -> tensor<2x1024x48xf16>
+  %sum = trt.elementwise sum %p, %b : tensor<2x1024x48xf16>, tensor<1x1x48xf16> -> tensor<2x1024x48xf16>
+  %all = trt.reshape %sum : tensor<2x1024x48xf16> -> tensor<2x1024x6x8xf16>
+  %q0 = trt.slice %all start [0, 0, 0, 0] stride [1, 1, 1, 1] : tensor<2x1024x6x8xf16> -> tensor<2x1024x2x8xf16>
+  %q = trt.transpose %q0 permutation [0, 2, 1, 3] : tensor<2x1024x2x8xf16> -> tensor<2x2x1024x8xf16>
+  %k0 = trt.slice %all start [0, 0, 2, 0] stride [1, 1, 1, 1] : tensor<2x1024x6x8xf16> -> tensor<2x1024x2x8xf16>
+  %k = trt.transpose %k0 permutation [0, 2, 1, 3] : tensor<2x1024x2x8xf16> -> tensor<2x2x1024x8xf16>
+  %v0 = trt.slice %all start [0, 0, 4, 0] stride [1, 1, 1, 1] : tensor<2x1024x6x8xf16> -> tensor<2x1024x2x8xf16>
+  %v = trt.transpose %v0 permutation [0, 2, 1, 3] : tensor<2x1024x2x8xf16> -> tensor<2x2x1024x8xf16>
+  %a = trt.attention %q, %k, %v precision wide : tensor<2x2x1024x8xf16>, tensor<2x2x1024x8xf16>, tensor<2x2x1024x8xf16> -> tensor<2x2x1024x8xf16>
+  %turned = trt.transpose %a permutation [0, 2, 1, 3] : tensor<2x2x1024x8xf16> -> tensor<2x1024x2x8xf16>
+  %joined = trt.reshape %turned : tensor<2x1024x2x8xf16> -> tensor<2x1024x16xf16>
+  %y = trt.matrix_multiply %joined, %out : tensor<2x1024x16xf16>, tensor<1x16x16xf16> -> tensor<2x1024x16xf16>
+  return %y : tensor<2x1024x16xf16>
+}
+
+// CHECK-LABEL: func.func @fewer_queries(
+// CHECK-NOT:     trt.apart
+func.func @fewer_queries(%x: tensor<2x1023x16xf16>) -> tensor<2x1023x16xf16> {
+  %w = trt.constant dense_resource<weights> : tensor<1x16x48xf16>
+  %b = trt.constant dense_resource<bias> : tensor<1x1x48xf16>
+  %out = trt.constant dense_resource<out> : tensor<1x16x16xf16>
+  %p = trt.matrix_multiply %x, %w : tensor<2x1023x16xf16>, tensor<1x16x48xf16> -> tensor<2x1023x48xf16>
+  %sum = trt.elementwise sum %p, %b : tensor<2x1023x48xf16>, tensor<1x1x48xf16> -> tensor<2x1023x48xf16>
+  %all = trt.reshape %sum : tensor<2x1023x48xf16> -> tensor<2x1023x6x8xf16>
+  %q0 = trt.slice %all start [0, 0, 0, 0] stride [1, 1, 1, 1] : tensor<2x1023x6x8xf16> -> tensor<2x1023x2x8xf16>
+  %q = trt.transpose %q0 permutation [0, 2, 1, 3] : tensor<2x1023x2x8xf16> -> tensor<2x2x1023x8xf16>
+  %k0 = trt.slice %all start [0, 0, 2, 0] stride [1, 1, 1, 1] : tensor<2x1023x6x8xf16> -> tensor<2x1023x2x8xf16>
+  %k = trt.transpose %k0 permutation [0, 2, 1, 3] : tensor<2x1023x2x8xf16> -> tensor<2x2x1023x8xf16>
+  %v0 = trt.slice %all start [0, 0, 4, 0] stride [1, 1, 1, 1] : tensor<2x1023x6x8xf16> -> tensor<2x1023x2x8xf16>
+  %v = trt.transpose %v0 permutation [0, 2, 1, 3] : tensor<2x1023x2x8xf16> -> tensor<2x2x1023x8xf16>
+  %a = trt.attention %q, %k, %v precision wide : tensor<2x2x1023x8xf16>, tensor<2x2x1023x8xf16>, tensor<2x2x1023x8xf16> -> tensor<2x2x1023x8xf16>
+  %turned = trt.transpose %a permutation [0, 2, 1, 3] : tensor<2x2x1023x8xf16> -> tensor<2x1023x2x8xf16>
+  %joined = trt.reshape %turned : tensor<2x1023x2x8xf16> -> tensor<2x1023x16xf16>
+  %y = trt.matrix_multiply %joined, %out : tensor<2x1023x16xf16>, tensor<1x16x16xf16> -> tensor<2x1023x16xf16>
+  return %y : tensor<2x1023x16xf16>
+}
+
+// CHECK-LABEL: func.func @many_queries_merged(
+// CHECK-NOT:     trt.apart
+func.func @many_queries_merged(%x: tensor<2x1024x16xf16>) -> tensor<2x1024x16xf16> attributes {trt.forms = {projections = "merged"}} {
+  %w = trt.constant dense_resource<weights> : tensor<1x16x48xf16>
+  %b = trt.constant dense_resource<bias> : tensor<1x1x48xf16>
+  %out = trt.constant dense_resource<out> : tensor<1x16x16xf16>
+  %p = trt.matrix_multiply %x, %w : tensor<2x1024x16xf16>, tensor<1x16x48xf16> -> tensor<2x1024x48xf16>
+  %sum = trt.elementwise sum %p, %b : tensor<2x1024x48xf16>, tensor<1x1x48xf16> -> tensor<2x1024x48xf16>
+  %all = trt.reshape %sum : tensor<2x1024x48xf16> -> tensor<2x1024x6x8xf16>
+  %q0 = trt.slice %all start [0, 0, 0, 0] stride [1, 1, 1, 1] : tensor<2x1024x6x8xf16> -> tensor<2x1024x2x8xf16>
+  %q = trt.transpose %q0 permutation [0, 2, 1, 3] : tensor<2x1024x2x8xf16> -> tensor<2x2x1024x8xf16>
+  %k0 = trt.slice %all start [0, 0, 2, 0] stride [1, 1, 1, 1] : tensor<2x1024x6x8xf16> -> tensor<2x1024x2x8xf16>
+  %k = trt.transpose %k0 permutation [0, 2, 1, 3] : tensor<2x1024x2x8xf16> -> tensor<2x2x1024x8xf16>
+  %v0 = trt.slice %all start [0, 0, 4, 0] stride [1, 1, 1, 1] : tensor<2x1024x6x8xf16> -> tensor<2x1024x2x8xf16>
+  %v = trt.transpose %v0 permutation [0, 2, 1, 3] : tensor<2x1024x2x8xf16> -> tensor<2x2x1024x8xf16>
+  %a = trt.attention %q, %k, %v precision wide : tensor<2x2x1024x8xf16>, tensor<2x2x1024x8xf16>, tensor<2x2x1024x8xf16> -> tensor<2x2x1024x8xf16>
+  %turned = trt.transpose %a permutation [0, 2, 1, 3] : tensor<2x2x1024x8xf16> -> tensor<2x1024x2x8xf16>
+  %joined = trt.reshape %turned : tensor<2x1024x2x8xf16> -> tensor<2x1024x16xf16>
+  %y = trt.matrix_multiply %joined, %out : tensor<2x1024x16xf16>, tensor<1x16x16xf16> -> tensor<2x1024x16xf16>
+  return %y : tensor<2x1024x16xf16>
+}

@@ -160,8 +160,8 @@ func.func @smaller_depthwise(%x: tensor<3x64x64x64xf16>, %k: tensor<64x1x3x3xf16
 // CHECK-LABEL: func.func @depthwise_with_many_taps(
 // CHECK-NEXT:    %[[Y:.+]] = trt.convolution %arg0, %arg1
 // CHECK-NEXT:    return %[[Y]]
-func.func @depthwise_with_many_taps(%x: tensor<4x64x64x64xf16>, %k: tensor<64x1x7x7xf16>) -> tensor<4x64x64x64xf16> {
-  %y = trt.convolution %x, %k stride [1, 1] pre [3, 3] post [3, 3] dilation [1, 1] groups 64 precision wide : tensor<4x64x64x64xf16>, tensor<64x1x7x7xf16> -> tensor<4x64x64x64xf16>
+func.func @depthwise_with_many_taps(%x: tensor<4x64x64x64xf16>, %k: tensor<64x1x5x5xf16>) -> tensor<4x64x64x64xf16> {
+  %y = trt.convolution %x, %k stride [1, 1] pre [2, 2] post [2, 2] dilation [1, 1] groups 64 precision wide : tensor<4x64x64x64xf16>, tensor<64x1x5x5xf16> -> tensor<4x64x64x64xf16>
   return %y : tensor<4x64x64x64xf16>
 }
 

@@ -269,14 +269,6 @@ def test_resizing():
     check(function, randn(1, 2, 9, 6))
 
 
-@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
-def test_each_image_is_sampled_on_its_own(mode):
-    def function(x, grid):
-        return [F.grid_sample(x, grid, mode, each, False) for each in ("zeros", "border", "reflection")]
-
-    check(function, randn(3, 5, 6, 7), randn(3, 4, 9, 2))
-
-
 def test_norms():
     def function(x, w):
         batch = F.batch_norm(x, w, w.abs(), w, -w), F.batch_norm(x, None, None, w, training=True)

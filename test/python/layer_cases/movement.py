@@ -1,8 +1,10 @@
 """Cases for the ops in Shape.td and Indexing.td."""
 
+import itertools
+
 import numpy as np
 from jaxlib.mlir import ir
-from samples import BOOL, F32, FLOATS, I32, I64, NUMBERS, random
+from samples import BOOL, F16, F32, FLOATS, I32, I64, NUMBERS, random
 
 from layer_cases.case import Dynamic, Size, case, constant, like
 from stablehlo_trt.dialects import trt
@@ -58,6 +60,13 @@ def empty_tensors(nothing, x, maybe):
 def resize(x, line):
     yield "image", trt.resize(like(x, (-1, 4, 9, 35)), x)
     yield "line", trt.resize(like(x, (41 * 47,)), line)
+
+
+@case(lambda dtype: [random((2, 3, 6, 70), dtype), random((2, 9, 8, 2), dtype)], [F32, F16])
+def grid_sample(x, grid):
+    for border, aligned in itertools.product((False, True), repeat=2):
+        sampled = trt.grid_sample(like(x, (2, 3, 9, 8)), x, grid, border=border, align_corners=aligned)
+        yield f"border {border}, aligned {aligned}", sampled
 
 
 def gather_operands(dtype):

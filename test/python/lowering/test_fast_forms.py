@@ -139,6 +139,20 @@ def test_merged_projections(agrees, symbols):
     agrees(function, random((3, 5, 8)), symbols=symbols)
 
 
+def test_many_queries_are_projected_for_attention_to_read_in_place(agrees):
+    weights = jnp.asarray(random((4, 33, 32)) / 6, F16)
+
+    def function(x, is_kept):
+        q, k, v = ((x @ each[:32] + each[32]).reshape(16, 128, 2, 16) for each in weights[:3])
+        scores = jnp.einsum("bqhd,bkhd->bhqk", q, k, preferred_element_type=F32) / 4
+        heads = jax.nn.softmax(jnp.where(is_kept, scores, -jnp.inf)).astype(F16) @ v.swapaxes(1, 2)
+        return heads.swapaxes(1, 2).reshape(x.shape) @ weights[3, :32] + weights[3, 32]
+
+    arrays = random((16, 128, 32), F16), np.arange(128) < 8 * np.arange(16).reshape(16, 1, 1, 1)
+    assert str(strt.lower(jax.jit(function).lower(*arrays))).count("trt.apart") == 3
+    agrees(function, *arrays, precision=None)
+
+
 @pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
 def test_joined_products(agrees, dtype):
     first, second = (jnp.asarray(random((3, 3, 8, 32), seed=seed) / 8, dtype) for seed in (1, 2))

@@ -67,7 +67,7 @@ FUNCTIONS = {
     "rows": lambda x: [x @ jnp.asarray(random((16, 8)), F16) + 1],
 }
 # At this size, these are the defaults.
-SAME = ["convolutions=products", "depthwise=layers"]
+SAME = ["convolutions=products", "depthwise=layers", "projections=merged"]
 
 
 @pytest.mark.parametrize(

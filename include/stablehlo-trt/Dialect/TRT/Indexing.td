@@ -18,6 +18,21 @@ def TRT_GatherOp : TRT_InferredOp<"gather"> {
   }];
 }
 
+def TRT_GridSampleOp : TRT_InferredOp<"grid_sample", [AllElementTypesMatch<["input", "grid"]>]> {
+  let summary = "Interpolates images bilinearly at the given points";
+  let description = [{
+    The input is `[batch, channels, height, width]`, and the grid `[batch, rows, columns, 2]`
+    with x before y. Shapes are static. -1 and 1 are the edges of an image, or with
+    `align_corners` the centres of its outer pixels. Points must be finite. Outside an
+    image is 0, or with `border` the nearest pixel. Becomes an `IGridSampleLayer`.
+
+        %sampled = trt.grid_sample %images, %points {border} : tensor<1x3x4x4xf32>, tensor<1x2x5x2xf32> -> tensor<1x3x2x5xf32>
+  }];
+  let arguments = (ins 4DTensorOf<[F16, F32]>:$input, 4DTensorOf<[F16, F32]>:$grid, UnitAttr:$border, UnitAttr:$align_corners);
+  let results = (outs TRT_FloatTensor:$result);
+  let assemblyFormat = "operands attr-dict `:` type(operands) `->` type($result)";
+}
+
 def TRT_ScatterOp : TRT_InferredOp<"scatter", [AllElementTypesMatch<["input", "updates"]>]> {
   let summary = "Overwrites rows";
   let description = [{

@@ -16,9 +16,11 @@ from stablehlo_trt.frontend.aten.axes import taken
 from stablehlo_trt.frontend.aten.dtypes import cast, widened
 from stablehlo_trt.frontend.aten.registry import Call, lowers
 from stablehlo_trt.frontend.aten.resize import cubic
+from stablehlo_trt.frontend.aten.sizes import is_static
+from stablehlo_trt.passes.prepare import BILINEAR_SAMPLE
 
 _LINEAR, _NEAREST = 0, 1
-_ZEROS, _REFLECTION = 0, 2
+_ZEROS, _BORDER, _REFLECTION = 0, 1, 2
 
 
 def _inside(places: jax.Array, size: jax.Array, padding: int, align_corners: bool) -> jax.Array:
@@ -28,7 +30,8 @@ def _inside(places: jax.Array, size: jax.Array, padding: int, align_corners: boo
         distances = jnp.abs(places - low)
         turns = jnp.floor(distances / (2 * span))
         places = low + span - jnp.abs(distances - turns * 2 * span - span)
-    return places if padding == _ZEROS else jnp.clip(places, 0, size - 1)
+    # As in PyTorch, NaN is clipped to 0.
+    return places if padding == _ZEROS else jnp.where(places > 0, jnp.minimum(places, size - 1), 0)
 
 
 def _taps(places: jax.Array, size: jax.Array, mode: int, *edges: Any) -> list[tuple[jax.Array, Any]]:
@@ -43,10 +46,7 @@ def _taps(places: jax.Array, size: jax.Array, mode: int, *edges: Any) -> list[tu
     return [(_inside(floors + step, size, *edges), cubic(jnp, rest - step, -0.75)) for step in (-1, 0, 1, 2)]
 
 
-@lowers("grid_sampler_2d", "grid_sampler_3d", "grid_sampler")
-def grid_sample(
-    call: Call, x: jax.Array, grid: jax.Array, mode: int, padding: int, align_corners: bool
-) -> jax.Array:
+def _sampled(x: jax.Array, grid: jax.Array, mode: int, padding: int, align_corners: bool) -> jax.Array:
     batch, channels, *sizes = x.shape
     count, area = math.prod(grid.shape[1:-1]), math.prod(sizes)
     pixels = jnp.moveaxis(x, 1, -1).reshape(batch * area, channels)
@@ -74,3 +74,19 @@ def grid_sample(
         terms.append(jnp.where(is_inside[..., None], values * weight[..., None], 0))
     sums = cast(functools.reduce(jnp.add, terms), x.dtype)
     return jnp.moveaxis(sums.reshape(batch, *grid.shape[1:-1], channels), -1, 1)
+
+
+@functools.partial(lax.composite, name=BILINEAR_SAMPLE)
+def _bilinear(x: jax.Array, grid: jax.Array, *, border: bool, align_corners: bool) -> jax.Array:
+    return _sampled(x, grid, _LINEAR, _BORDER if border else _ZEROS, align_corners)
+
+
+@lowers("grid_sampler_2d", "grid_sampler_3d", "grid_sampler")
+def grid_sample(
+    call: Call, x: jax.Array, grid: jax.Array, mode: int, padding: int, align_corners: bool
+) -> jax.Array:
+    # JAX cannot export a composite with symbolic dimensions.
+    if x.ndim == 4 and mode == _LINEAR and padding != _REFLECTION and is_static(*x.shape, *grid.shape):
+        whole: jax.Array = _bilinear(x, grid, border=padding == _BORDER, align_corners=bool(align_corners))
+        return whole
+    return _sampled(x, grid, mode, padding, align_corners)
