@@ -17,6 +17,8 @@ from stablehlo_trt.booleans import with_packed_booleans
 # Later versions store properties, which a reader without the dialect cannot load.
 _BYTECODE_VERSION = 4
 
+BILINEAR_SAMPLE = "stablehlo_trt.bilinear_sample"
+"""The composite that stays whole, since TensorRT has a layer for it."""
 CALLING_OPS = {
     "func.call": "callee",
     "stablehlo.composite": "decomposition",

@@ -13,8 +13,9 @@ namespace {
 void turn(MatrixMultiplyOp product) {
   auto weights = product.getRhs().getDefiningOp<DequantizeOp>();
   auto codes = weights ? weights.getInput().getDefiningOp<QuantizeOp>() : nullptr;
-  if (!codes || product.getTransposeRhs() || !dequantizationOf(product.getLhs()) ||
-      !isConstantExpression(codes.getInput()) || typeOf(codes).getElementTypeBitWidth() != 8)
+  if (!codes || codes->hasAttr("stored") || product.getTransposeRhs() ||
+      !dequantizationOf(product.getLhs()) || !isConstantExpression(codes.getInput()) ||
+      typeOf(codes).getElementTypeBitWidth() != 8)
     return;
   Builder b(product.getLoc(), product);
   int64_t last = rankOf(product) - 1;

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from jaxlib.mlir import ir
 
-from stablehlo_trt.context import inline_block, operations, replace
+from stablehlo_trt.context import BILINEAR_SAMPLE, inline_block, operations, replace
 from stablehlo_trt.elements import dense_attribute, dtype_of, real_constant_of
 from stablehlo_trt.passes.chlo import decompose_chlo, recover_chlo
 from stablehlo_trt.passes.conditionals import flatten_deep_conditionals
@@ -18,9 +18,6 @@ from stablehlo_trt.passes.slices import share_slice_starts
 from stablehlo_trt.passes.tuples import flatten_tuples
 from stablehlo_trt.passes.upstream import run_upstream
 from stablehlo_trt.program import Program
-
-BILINEAR_SAMPLE = "stablehlo_trt.bilinear_sample"
-"""The composite that stays whole, since TensorRT has a layer for it."""
 
 
 @register_pass("prepare")

@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from stablehlo_trt.context import BILINEAR_SAMPLE
 from stablehlo_trt.frontend.aten.axes import taken
 from stablehlo_trt.frontend.aten.dtypes import cast, widened
 from stablehlo_trt.frontend.aten.registry import Call, lowers
 from stablehlo_trt.frontend.aten.resize import cubic
 from stablehlo_trt.frontend.aten.sizes import is_static
-from stablehlo_trt.passes.prepare import BILINEAR_SAMPLE
 
 _LINEAR, _NEAREST = 0, 1
 _ZEROS, _BORDER, _REFLECTION = 0, 1, 2
