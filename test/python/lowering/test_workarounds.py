@@ -198,12 +198,13 @@ def test_a_convolution_of_odd_channels_down_to_one_pixel(agrees):
     )
 
 
-def test_a_depthwise_convolution_of_odd_channels(agrees):
+@pytest.mark.parametrize("symbols", [None, ("n, _, _", "...")], ids=["static", "dynamic"])
+def test_a_depthwise_convolution_of_odd_channels(agrees, symbols):
     def function(x, kernel):
         x = lax.conv_general_dilated(x, kernel, (1,), [(2, 3)], rhs_dilation=(3,), feature_group_count=7)
         return lax.conv_general_dilated(x, random((21, 1, 2), F16), (2,), [(2, 2)], feature_group_count=7)
 
-    agrees(function, random((3, 7, 2), F16), random((7, 1, 3), F16))
+    agrees(function, random((3, 7, 2), F16), random((7, 1, 3), F16), symbols=symbols, shortest=2)
 
 
 def chain_of_products(x, y, z):
