@@ -32,6 +32,16 @@ def test_bilinear_sampling_is_a_layer(device, height, layers):
     check_engines(bilinear, *inputs, device=device)
 
 
+@pytest.mark.parametrize("dynamic", [(True, True, False), (False, False, True)], ids=["its own", "another"])
+def test_sampling_with_a_dynamic_size(dynamic):
+    def function(x, grid, other):
+        return bilinear(x, grid), other + 1
+
+    batch = {0: torch.export.Dim("batch", min=2, max=9)}
+    inputs = randn(3, 5, 6, 7), randn(3, 4, 9, 2), randn(3)
+    check(function, *inputs, dynamic=[batch if each else None for each in dynamic])
+
+
 def test_points_that_are_not_finite_read_what_they_read_in_pytorch_on_a_gpu(device):
     x, grid = randn(1, 2, 6, 7), randn(1, 4, 2, 2) / 2
     finite = grid.clone()

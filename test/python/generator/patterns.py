@@ -8,7 +8,10 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
+
+from stablehlo_trt.context import BILINEAR_SAMPLE
 
 from . import data, movement, pointwise, products
 
@@ -213,6 +216,37 @@ def activated_product(b):
     b.add(partial(jax.nn.gelu, approximate=False), y, rounds=True)
 
 
+def quantized_product(b):
+    """The steps are powers of two, so every code is certain. Now and then the input stays as it is."""
+    x = b.fresh([b.size(), 16], jnp.float32, data.tame)
+    weights = b.fresh([16, b.choice([8, 3])], jnp.float32, data.tame, not b.chance(6))
+    steps = 2.0 ** np.float32(b.integers(b.choice([1, weights.shape[1]]), -7, -4))
+
+    def rounded(x, step):
+        return jnp.clip(jnp.round(x / step), -128, 127) * step
+
+    x = x if b.chance(6) else b.add(partial(rounded, step=2**-5), x)
+    b.add(jnp.matmul, x, b.add(partial(rounded, step=steps), weights), rounds=True)
+
+
+def _weigh_pixels(images, grid, *, border, align_corners):
+    def shares(points, size):
+        places = (points + 1) / 2 * (size - 1) if align_corners else ((points + 1) * size - 1) / 2
+        places = jnp.clip(places, 0, size - 1) if border else places
+        return jnp.maximum(1 - abs(places[..., None] - jnp.arange(size, dtype=places.dtype)), 0)
+
+    rows, columns = shares(grid[..., 1], images.shape[2]), shares(grid[..., 0], images.shape[3])
+    return (images[:, :, None, None] * rows[:, None, ..., None] * columns[:, None, ..., None, :]).sum((4, 5))
+
+
+def bilinear_sample(b):
+    """An image of one row or column is no layer. JAX exports no composite beside a symbolic dimension."""
+    sample = _weigh_pixels if b.symbols else lax.composite(_weigh_pixels, BILINEAR_SAMPLE)
+    images = b.fresh(b.integers(4, 1, 4), jnp.float32, data.tame)
+    grid = b.fresh([images.shape[0], *b.integers(2, 1, 3), 2], jnp.float32, data.tame)
+    b.add(partial(sample, border=b.chance(), align_corners=b.chance()), images, grid, rounds=True)
+
+
 def sum_of_products(b):
     dtype, rows, width = b.dtype("f"), [b.size() for _ in range(b.integer(1, 2))], b.choice([16, 24, 7])
     terms = []
@@ -285,3 +319,4 @@ def resize(b):
 FAMILIES = [layouts, layouts, activation, spelled_activation, softmax, normalization, normalization, folding]
 FAMILIES += [folding, attention, attention, resize, product_of_functions, own_parts, convolutional_layers]
 FAMILIES += [sum_of_products, pointwise_layers, grouped_convolution, activated_product]
+FAMILIES += [quantized_product, bilinear_sample]

@@ -144,7 +144,7 @@ class _Run:
 
         for equation in jaxpr.eqns:
             inputs = [read(atom) for atom in equation.invars]
-            if equation.primitive.name in ("jit", "custom_jvp_call"):
+            if equation.primitive.name in ("jit", "custom_jvp_call", "composite"):
                 results = self.evaluate(equation.params.get("jaxpr") or equation.params["call_jaxpr"], inputs)
             else:
                 results = self.disturb(equation, inputs)

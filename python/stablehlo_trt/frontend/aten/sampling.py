@@ -17,7 +17,6 @@ from stablehlo_trt.frontend.aten.axes import taken
 from stablehlo_trt.frontend.aten.dtypes import cast, widened
 from stablehlo_trt.frontend.aten.registry import Call, lowers
 from stablehlo_trt.frontend.aten.resize import cubic
-from stablehlo_trt.frontend.aten.sizes import is_static
 
 _LINEAR, _NEAREST = 0, 1
 _ZEROS, _BORDER, _REFLECTION = 0, 1, 2
@@ -85,8 +84,8 @@ def _bilinear(x: jax.Array, grid: jax.Array, *, border: bool, align_corners: boo
 def grid_sample(
     call: Call, x: jax.Array, grid: jax.Array, mode: int, padding: int, align_corners: bool
 ) -> jax.Array:
-    # JAX cannot export a composite with symbolic dimensions.
-    if x.ndim == 4 and mode == _LINEAR and padding != _REFLECTION and is_static(*x.shape, *grid.shape):
+    # JAX cannot export a composite from a program that has a symbolic dimension anywhere.
+    if x.ndim == 4 and mode == _LINEAR and padding != _REFLECTION and call.sizes.are_static:
         whole: jax.Array = _bilinear(x, grid, border=padding == _BORDER, align_corners=bool(align_corners))
         return whole
     return _sampled(x, grid, mode, padding, align_corners)

@@ -34,6 +34,7 @@ class Sizes:
 
     def __init__(self, given: Iterable[Any], ranges: Mapping[Any, Any]) -> None:
         dynamic = [each for each in dict.fromkeys(map(expression, given)) if each.free_symbols]
+        self.are_static = not dynamic
         symbols = {symbol for each in dynamic if _is_linear(each) for symbol in each.free_symbols}
         names = {symbol: str(symbol) for symbol in sorted(symbols, key=str)}
         bounded = {name: ranges[symbol] for symbol, name in names.items() if symbol in ranges}
