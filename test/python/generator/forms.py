@@ -1,10 +1,7 @@
 """Layers that tuning may build in another form, with that form switched on."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from . import data, patterns
 
@@ -23,15 +20,7 @@ def depthwise(b):
     channels, dtype = b.choice([8, 5, 16]), _half(b)
     x = b.fresh([b.size(), *b.integers(2, 3, 7), channels], dtype, data.tame)
     kernel = b.fresh([*b.integers(2, 1, 4), 1, channels * (1 + b.chance(6))], dtype, data.tame, True)
-    convolve = partial(
-        lax.conv_general_dilated,
-        window_strides=b.integers(2, 1, 2),
-        padding="SAME",
-        rhs_dilation=b.integers(2, 1, 2),
-        dimension_numbers=("NHWC", "HWIO", "NHWC"),
-        feature_group_count=channels,
-    )
-    b.add(convolve, x, kernel, rounds=True)
+    patterns.convolve_groups(b, x, kernel, channels)
 
 
 def group_norm(b):

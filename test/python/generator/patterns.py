@@ -188,12 +188,7 @@ def convolutional_layers(b):
         x = _epilogue(b, b.add(convolve, x, kernel, rounds=True), 3)
 
 
-def grouped_convolution(b):
-    """Its window may be too long for slices."""
-    groups, inputs, dtype = b.integer(2, 3), b.choice([8, 3, 16]), b.dtype("f")
-    x = b.fresh([b.choice([2, 1, *b.symbols]), *b.integers(2, 2, 7), groups * inputs], dtype, data.tame)
-    window = b.choice([b.integers(2, 1, 3), [1, 28], [5, 6]])
-    kernel = _parameter(b, [*window, inputs, groups * b.choice([8, 2])], dtype)
+def convolve_groups(b, x, kernel, groups):
     convolve = partial(
         lax.conv_general_dilated,
         window_strides=b.integers(2, 1, 2),
@@ -202,7 +197,16 @@ def grouped_convolution(b):
         dimension_numbers=("NHWC", "HWIO", "NHWC"),
         feature_group_count=groups,
     )
-    y = _epilogue(b, b.add(convolve, x, kernel, rounds=True), 3)
+    return b.add(convolve, x, kernel, rounds=True)
+
+
+def grouped_convolution(b):
+    """Its window may be too long for slices."""
+    groups, inputs, dtype = b.integer(2, 3), b.choice([8, 3, 16]), b.dtype("f")
+    x = b.fresh([b.choice([2, 1, *b.symbols]), *b.integers(2, 2, 7), groups * inputs], dtype, data.tame)
+    window = b.choice([b.integers(2, 1, 3), [1, 28], [5, 6]])
+    kernel = _parameter(b, [*window, inputs, groups * b.choice([8, 2])], dtype)
+    y = _epilogue(b, convolve_groups(b, x, kernel, groups), 3)
     b.add(b.choice(_ACTIVATIONS[:4]), y, rounds=True)
 
 
