@@ -207,9 +207,8 @@ def SeparateNorms : ModulePass<"trt-separate-norms"> {
 def TurnReductions : ModulePass<"trt-turn-reductions"> {
   let summary = "Puts the pixels of an image last before they are reduced";
   let description = [{
-    TensorRT's threads run along what they reduce. Where the channels lie last, the
-    reads of a global pooling are therefore scattered, as is all that is fused
-    with it. A transpose in front gets a kernel of its own, and avoids both.
+    Where the channels lie last, TensorRT's kernel for a global pooling is slow, as is
+    all that is fused with it. A transpose in front gets a kernel of its own, and avoids both.
     This applies to a reduction over two dimensions or more, of a static tensor of
     at least 2¹⁹ floats. It needs 512 terms, or 32 if the tensor has another use.
     The form `norms=channels-last` does without it.
