@@ -88,8 +88,6 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
             stream = _stream_handle(stream)
         if out is not None:
             check_count(out, len(self._signature.outputs))
-        if donated:
-            return self._donations.run(route, arrays, out, stream, donated)
         return route(arrays, out, stream)
 
     def profile(self, *arrays: Any) -> list[LayerTime]:
@@ -119,7 +117,10 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
         with self._lock:
             if key not in self._routes:
                 call = describe_call(self._signature, arrays, self._deciding)
-                route = self._new_route(dataclasses.replace(call, donated=donated))
+                call = dataclasses.replace(call, donated=donated)
+                route = self._new_route(call)
+                if donated:
+                    route = self._donations.around(route, call)
                 if len(self._routes) >= _KEPT_ROUTES:
                     del self._routes[next(iter(self._routes))]
                 self._routes[key] = route

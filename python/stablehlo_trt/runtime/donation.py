@@ -7,42 +7,44 @@ from typing import Any
 
 from stablehlo_trt.bundle.model import Bundle
 from stablehlo_trt.errors import InputError
+from stablehlo_trt.runtime.calls import Call
 from stablehlo_trt.runtime.routes import Route
 
 
 class Donations:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
-        self._heirs: dict[tuple[int, ...], list[int]] = {}
+        self._valid: set[tuple[int, ...]] = set()
 
     def checked(self, donate: Any) -> tuple[int, ...]:
-        if not isinstance(donate, list | tuple | range) or not all(type(index) is int for index in donate):
+        if not isinstance(donate, (list, tuple, range)) or not set(map(type, donate)) <= {int}:
             raise InputError(f"donate: expected a tuple of positions of arguments, got {donate!r}")
         positions = tuple(donate)
-        if positions not in self._heirs:
-            self._heirs[positions] = self._choose_heirs(positions)
+        if positions not in self._valid:
+            self._choose_heirs(positions)
+            self._valid.add(positions)
         return positions
 
-    def run(
-        self,
-        route: Route,
-        arrays: Sequence[Any],
-        out: Sequence[Any] | None,
-        stream: int | None,
-        positions: tuple[int, ...],
-    ) -> tuple[Any, ...]:
-        targets = list(out or [None] * len(self._bundle.signature.outputs))
-        immutable = []
-        for index, heir in zip(positions, self._heirs[positions], strict=True):
-            if not hasattr(arrays[index], "delete"):
-                targets[heir] = arrays[index] if targets[heir] is None else targets[heir]
-            else:
-                immutable.append(arrays[index])
-        results = route(arrays, targets if len(immutable) < len(positions) else out, stream)
-        # Only XLA can write to JAX's arrays. Deleting them frees their memory for the next call's results.
-        for array in immutable:
-            array.delete()
-        return results
+    def around(self, route: Route, call: Call) -> Route:
+        """`route`, with the call's donated arguments given up."""
+        pairs = zip(call.donated, self._choose_heirs(call.donated), strict=True)
+        written = [(index, heir) for index, heir in pairs if call.kinds[index].mutable]
+        deleted = [index for index in call.donated if not call.kinds[index].mutable]
+        no_targets = [None] * len(self._bundle.signature.outputs)
+
+        def run(arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None) -> tuple[Any, ...]:
+            if written:
+                out = list(out or no_targets)
+                for index, heir in written:
+                    if out[heir] is None:
+                        out[heir] = arrays[index]
+            results = route(arrays, out, stream)
+            # Only XLA can write to JAX's arrays. Deleting them frees their memory for the next results.
+            for index in deleted:
+                arrays[index].delete()
+            return results
+
+        return run
 
     def _choose_heirs(self, positions: tuple[int, ...]) -> list[int]:
         """For each argument the result that updates it, or else the first free one of its type."""
