@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import numbers
 import threading
 import types
 import weakref
@@ -26,11 +25,12 @@ from stablehlo_trt.bundle.container import bytes_in, checksums
 from stablehlo_trt.bundle.signature import Signature
 from stablehlo_trt.elements import Array
 from stablehlo_trt.errors import CompileError
-from stablehlo_trt.frontend.leaves import as_argument
+from stablehlo_trt.frontend.leaves import as_argument, unready
 from stablehlo_trt.frontend.statics import Form, Statics, check_form, places_of
 from stablehlo_trt.options import Options
 from stablehlo_trt.passes.effects import spelling
 from stablehlo_trt.program import Program
+from stablehlo_trt.runtime.arrays import is_traced
 from stablehlo_trt.runtime.recent import Recent
 from stablehlo_trt.runtime.state import State
 
@@ -106,20 +106,22 @@ class Jitted:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         form, leaves = self._statics.form(args, kwargs)
-        if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+        others = unready(leaves)
+        if others and any(is_traced(leaves[index]) for index in others):
             frozen = self._family.frozen
             hosted = call_traced(frozen, form, leaves, functools.partial(self._build_traced, frozen, form))
             return hosted[0] if hosted else frozen.apply(args, kwargs)
         compiled = self._find(form, leaves)
-        # JAX leaves a donated NumPy array as it is.
-        donated = tuple(
-            i for i in compiled.donated if not isinstance(leaves[i], np.ndarray | np.generic | numbers.Number)
-        )
-        executable, arrays = compiled.executable, map(as_argument, leaves)
+        executable, donated = compiled.executable, compiled.donated
+        for index in others:
+            leaves[index] = as_argument(leaves[index])
+        if donated and others:
+            # JAX leaves a donated NumPy array as it is.
+            donated = tuple([index for index in donated if type(leaves[index]) is not np.ndarray])
         if isinstance(executable, StatefulExecutable):
-            results = list(executable(*arrays, state=self.state))
+            results = list(executable(*leaves, state=self.state))
         else:
-            results = list(executable(*arrays, donate=donated))
+            results = list(executable(*leaves, donate=donated))
         for index, implementation in compiled.key_results.items():
             results[index] = jax.random.wrap_key_data(results[index], impl=implementation)
         return compiled.results.unflatten(results)

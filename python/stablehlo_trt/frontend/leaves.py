@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxlib.xla_client import ArrayImpl
 
 _NUMBERS = (bool, int, float, complex)
+_abstract_of_concrete = operator.attrgetter("aval.shape", "aval.dtype", "aval.weak_type")
 
 
 def is_key(leaf: Any) -> bool:
@@ -28,6 +31,16 @@ def abstract(leaf: Any) -> tuple[tuple[int, ...], Any, bool] | None:
     if hasattr(leaf, "__dlpack__"):
         return tuple(leaf.shape), np.dtype(str(leaf.dtype).removeprefix("torch.")), False
     return None
+
+
+def all_abstract(leaves: Sequence[Any]) -> tuple[Any, ...]:
+    """`abstract` of each, without a Python call for JAX's concrete arrays."""
+    return tuple([_abstract_of_concrete(x) if type(x) is ArrayImpl else abstract(x) for x in leaves])
+
+
+def unready(leaves: Sequence[Any]) -> list[int]:
+    """The positions of all but JAX's concrete arrays of numbers, which a program takes as they are."""
+    return [index for index, leaf in enumerate(leaves) if type(leaf) is not ArrayImpl]
 
 
 def as_argument(leaf: Any) -> Any:

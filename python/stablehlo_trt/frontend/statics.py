@@ -12,7 +12,7 @@ import jax
 from jax._src.config import trace_context
 
 from stablehlo_trt.errors import CompileError, InputError
-from stablehlo_trt.frontend.leaves import abstract, leaf_names
+from stablehlo_trt.frontend.leaves import all_abstract, leaf_names
 
 Place = int | str
 Arguments = tuple[list[Any], dict[str, Any]]
@@ -89,7 +89,7 @@ class Statics:
             kwargs = {name: value for name, value in kwargs.items() if name not in fixed}
         leaves, tree = jax.tree.flatten((tuple(args), kwargs))
         typed = tuple((place, type(value), value) for place, value in fixed.items())
-        return Form(typed, tree, tuple(map(abstract, leaves)), trace_context()), leaves
+        return Form(typed, tree, all_abstract(leaves), trace_context()), leaves
 
     def values(self, form: Form) -> dict[Place, tuple[type, Any]]:
         """The static values of a call, however it passes them or leaves them to their defaults."""
