@@ -1,12 +1,11 @@
 """Measures the host time of a call with device arrays: the time until it returns, with the GPU keeping up."""
 
-import argparse
 import importlib
 import importlib.util
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,11 +14,20 @@ import jax.numpy as jnp
 import numpy as np
 
 import stablehlo_trt as strt
+from stablehlo_trt.tensorrt_library import VERSION
+
+from . import command
 
 _LAYERS, _WIDTH = 12, 256
-_BURST, _BURSTS = 20, 100
+_CACHES = 24
+_BURST, _BURSTS, _ROUNDS = 20, 20, 5
 _RNG = np.random.default_rng(0)
 _WEIGHTS = (_RNG.standard_normal((_LAYERS, _WIDTH, _WIDTH)) / _WIDTH**0.5).astype(np.float16)
+
+Call = Callable[[], Any]
+Wait = Callable[[Any], object]
+Case = tuple[str, str, Sequence[Call], Wait]
+"""The kind of array, a title, and our call, which `jax.jit`'s may follow."""
 
 
 def _activations(x: jax.Array) -> list[jax.Array]:
@@ -34,16 +42,21 @@ def _model(x: jax.Array) -> jax.Array:
     return _activations(x)[-1]
 
 
-def _host_microseconds(call: Callable[[], object], wait: Callable[[Any], object]) -> float:
-    """Bursts are too short to fill the driver's queue, so no call waits for the GPU."""
-    times = []
-    for _ in range(_BURSTS):
-        start = time.perf_counter()
-        for _ in range(_BURST):
-            last = call()
-        times.append((time.perf_counter() - start) / _BURST)
-        wait(last)
-    return 1e6 * statistics.median(times)
+def _append(row: jax.Array, position: jax.Array, *caches: jax.Array) -> tuple[jax.Array, ...]:
+    return tuple(jax.lax.dynamic_update_slice(cache, row, (position, 0)) for cache in caches)
+
+
+def _host_microseconds(calls: Sequence[Call], wait: Wait) -> list[float]:
+    """The calls take turns. Bursts are too short to fill the driver's queue, so none waits for the GPU."""
+    times: list[list[float]] = [[] for _ in calls]
+    for call, own in [*zip(calls, times, strict=True)] * _ROUNDS:
+        for _ in range(_BURSTS):
+            start = time.perf_counter()
+            for _ in range(_BURST):
+                last = call()
+            own.append((time.perf_counter() - start) / _BURST)
+            wait(last)
+    return [1e6 * statistics.median(own) for own in times]
 
 
 def _libraries() -> Iterator[tuple[str, Callable[[Any], Any], Callable[[Any], Any]]]:
@@ -58,45 +71,79 @@ def _libraries() -> Iterator[tuple[str, Callable[[Any], Any], Callable[[Any], An
         yield "JAX", jax.device_put, np.asarray
 
 
-def _calls(
-    executable: strt.Executable, data: Any, place: Callable[[Any], Any]
-) -> dict[str, Callable[[], Any]]:
-    x, out = place(data), place(data)
-    fresh = iter([place(data) for _ in range(_BURST * _BURSTS + 1)])
-    calls: dict[str, Callable[[], Any]] = {
-        "the same argument": lambda: executable(x),
-        "a new address at each call": lambda: executable(next(fresh)),
+def _on_each(function: Callable[[Any], Any], arrays: Sequence[Any]) -> Call:
+    remaining = iter(arrays)
+    return lambda: function(next(remaining))
+
+
+def _network_cases(data: Any) -> Iterator[Case]:
+    jitted, many = jax.jit(_model), jax.jit(_activations)
+    one, all_of_them = (
+        strt.compile(each.lower(data), device="cuda", cache=False, placement="tensorrt")
+        for each in (jitted, many)
+    )
+    for library, place, fetch in _libraries():
+        x, is_jax = place(data), library == "JAX"
+        np.testing.assert_allclose(fetch(one(x)[0]), jitted(data), atol=2e-2)
+        functions: list[Callable[[Any], Any]] = [one, jitted] if is_jax else [one]
+        wait: Wait = jax.block_until_ready if is_jax else lambda _: one.synchronize()
+        yield library, "The same argument", [partial(each, x) for each in functions], wait
+        fresh = [place(data) for _ in range(_BURST * _BURSTS * _ROUNDS + 1)]
+        yield library, "A new address at each call", [_on_each(each, fresh) for each in functions], wait
+        if is_jax:
+            yield library, f"{2 * _LAYERS} results", [partial(all_of_them, x), partial(many, x)], wait
+        else:
+            yield library, "With `out=`", [partial(one, x, out=(place(data),))], wait
+    yield "NumPy", "With both copies and the wait", [partial(one, data)], lambda _: None
+
+
+def _stepping(function: Callable[..., Any], row: jax.Array, position: Any) -> Call:
+    """Each call takes the caches that the one before gave."""
+    caches = [jnp.zeros((1024, _WIDTH), row.dtype) for _ in range(_CACHES)]
+
+    def step() -> Any:
+        caches[:] = function(row, position, *caches)
+        return caches
+
+    np.testing.assert_array_equal(step()[-1][position], row[0])
+    return step
+
+
+def _cache_cases(row: jax.Array) -> Iterator[Case]:
+    donated, position = tuple(range(2, 2 + _CACHES)), jnp.int32(3)
+    jitted = jax.jit(_append, donate_argnums=donated)
+    ours = strt.jit(_append, donate_argnums=donated, device="cuda", cache=False)
+    executable = ours.compile(row, position, *[jnp.zeros((1024, _WIDTH), row.dtype)] * _CACHES)
+    cases: dict[str, tuple[Callable[..., Any], Any]] = {
+        f"{_CACHES} donated caches": (partial(executable, donate=donated), position),
+        "The same, with a Python number": (partial(executable, donate=donated), 3),
+        "The same caches through `strt.jit`": (ours, position),
     }
-    return calls if isinstance(x, jax.Array) else calls | {"with out=": lambda: executable(x, out=(out,))}
+    for title, (function, where) in cases.items():
+        yield "JAX", title, [_stepping(f, row, where) for f in (function, jitted)], jax.block_until_ready
+
+
+def _rows(cases: Iterator[Case]) -> Iterator[list[str]]:
+    for library, title, calls, wait in cases:
+        for call in calls:
+            wait(call())
+        ours, *theirs = (f"{each:.1f}" for each in _host_microseconds(calls, wait))
+        yield [library, title, ours, *(theirs or ["-"])]
 
 
 def main() -> int:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    args = command.parser(__doc__).parse_args()
     data = _RNG.standard_normal((8, _WIDTH)).astype(np.float16)
-    jitted = jax.jit(_model)
     try:
-        executable = strt.compile(jitted.lower(data), device="cuda", cache=False, placement="tensorrt")
+        rows = list(_rows(_network_cases(data)))
+        if jax.default_backend() == "gpu":
+            rows += _rows(_cache_cases(jnp.asarray(data[:1])))
     except strt.Error as error:
         sys.exit(f"error: {error}")
-    expected = np.asarray(jitted(data))
-
-    print("| Arrays | Call | Host time, µs |\n|---|---|---|")
-    for library, place, fetch in _libraries():
-        for name, call in _calls(executable, data, place).items():
-            microseconds = _host_microseconds(call, lambda _: executable.synchronize())
-            np.testing.assert_allclose(fetch(call()[0]), expected, atol=2e-2)
-            print(f"| {library} | {name} | {microseconds:.1f} |")
-    x = jax.device_put(data)
-    baseline = _host_microseconds(lambda: jitted(x), jax.block_until_ready)
-    print(f"| JAX | `jax.jit`, for comparison | {baseline:.1f} |")
-    many = jax.jit(_activations)
-    ours = strt.compile(many.lower(data), device="cuda", cache=False, placement="tensorrt")
-    functions: dict[str, Callable[..., Any]] = {"24 results": ours, "24 results from `jax.jit`": many}
-    for name, function in functions.items():
-        print(f"| JAX | {name} | {_host_microseconds(partial(function, x), jax.block_until_ready):.1f} |")
-    whole = _host_microseconds(lambda: executable(data), lambda _: None)
-    print(f"| NumPy | with both copies and the wait for the GPU | {whole:.1f} |")
-    return 0
+    rows.sort(key=lambda row: row[0] != "JAX")
+    table = command.table(["Arrays", "Call", "stablehlo-trt, µs", "`jax.jit`, µs"], rows)
+    setup = f"{jax.devices()[0].device_kind}, {VERSION}, jax {jax.__version__}."
+    return command.publish("call_overhead", f"{table}\n\n{setup}", args)
 
 
 if __name__ == "__main__":
