@@ -33,15 +33,17 @@ class Call:
         return min(self.kinds, key=lambda kind: (kind.ordinal is None, kind is NUMPY), default=NUMPY)
 
 
-def as_arrays(signature: Signature, arguments: Sequence[Any]) -> tuple[Any, ...]:
-    """Checks the count, and turns Python's numbers and JAX's keys into arrays."""
+def as_arrays(
+    signature: Signature, arguments: Sequence[Any], only: Sequence[int] | None = None
+) -> tuple[Any, ...]:
+    """Checks the count, and turns Python's numbers and JAX's keys into arrays, at all positions or `only`."""
     if len(arguments) != len(signature.inputs):
         raise InputError(f"expected {len(signature.inputs)} arguments, got {len(arguments)}: {signature}")
-    arrays = []
-    for index, (spec, argument) in enumerate(zip(signature.inputs, arguments, strict=True)):
+    arrays = list(arguments)
+    for index in range(len(arrays)) if only is None else only:
         try:
-            argument = without_key_type(argument)
-            arrays.append(argument if kind_of(argument) else _from_number(spec, argument))
+            argument = without_key_type(arrays[index])
+            arrays[index] = argument if kind_of(argument) else _from_number(signature.inputs[index], argument)
         except InputError as error:
             raise InputError(f"{signature.argument(index)}: {error}") from None
     return tuple(arrays)

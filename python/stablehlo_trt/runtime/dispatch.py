@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import dataclasses
 import operator
 import threading
@@ -80,9 +81,11 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
         try:
             route = self._routes[self._key(arrays), donated]
         except KeyError:
-            if any(map(is_traced, arrays)):
+            # Every call with a number or a random key comes here, so the known arrays are left alone.
+            unknown = [index for index, array in enumerate(arrays) if type(array) not in fingerprints]
+            if any(is_traced(arrays[index]) for index in unknown):
                 return self._traced(arrays, out, stream)
-            arrays = as_arrays(self._signature, arrays)
+            arrays = as_arrays(self._signature, arrays, unknown)
             route = self._route(arrays, donated)
         if stream is not None:
             stream = _stream_handle(stream)
@@ -113,17 +116,16 @@ class Dispatcher(abc.ABC, Generic[AnyInstance]):
         return key, *((kind_of(arrays[i]) or NUMPY).to_numpy(arrays[i]).tobytes() for i in self._deciding)
 
     def _route(self, arrays: Sequence[Any], donated: tuple[int, ...]) -> Route:
-        key = self._key(arrays), donated
+        with contextlib.suppress(KeyError):
+            return self._routes[self._key(arrays), donated]
+        call = describe_call(self._signature, as_arrays(self._signature, arrays), self._deciding)
+        call, key = dataclasses.replace(call, donated=donated), (self._key(arrays), donated)
         with self._lock:
             if key not in self._routes:
-                call = describe_call(self._signature, arrays, self._deciding)
-                call = dataclasses.replace(call, donated=donated)
                 route = self._new_route(call)
-                if donated:
-                    route = self._donations.around(route, call)
                 if len(self._routes) >= _KEPT_ROUTES:
                     del self._routes[next(iter(self._routes))]
-                self._routes[key] = route
+                self._routes[key] = self._donations.around(route, call) if donated else route
             return self._routes[key]
 
     def _new_route(self, call: Call) -> Route:

@@ -87,6 +87,21 @@ def test_a_donated_jax_array_is_deleted(target):
         executable(x)
 
 
+def test_calls_with_a_number_go_on_checking_their_arrays(target):
+    executable = compiled(exported(lambda x, scale: x * scale, (4, 32), ()), target)
+    x = jnp.asarray(random(4, 32))
+    for scale in (2.0, 3):
+        (result,) = executable(x + 0, scale, donate=(0,))
+        np.testing.assert_array_equal(result, x * scale)
+    with pytest.raises(strt.InputError, match=r"argument 0.*dimension 0 differs"):
+        executable(x[:3], 2.0, donate=(0,))
+    with pytest.raises(strt.InputError, match=r"donate: expected a tuple"):
+        executable(x, 2.0, donate=(False,))
+    executable(x, 2.0, donate=(0,))
+    with pytest.raises(strt.InputError, match=r"argument 0.*deleted or donated"):
+        executable(x, 2.0, donate=(0,))
+
+
 X = random(4, 32)
 
 

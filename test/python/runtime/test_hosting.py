@@ -30,7 +30,7 @@ from stablehlo_trt.runtime import FallbackWarning
 from stablehlo_trt.runtime.cuda.guest import EngineGuest
 from stablehlo_trt.runtime.guests import CAPTURED, UNCAPTURED
 from stablehlo_trt.xla import XlaSegment
-from stablehlo_trt.xla_executable import XlaExecutable
+from stablehlo_trt.xla_executable import XlaExecutable, uploader
 
 X = random(4, 32)
 
@@ -170,6 +170,14 @@ def test_an_engine_with_a_loop_is_never_captured(simulated):
     assert not simulated.calls["enqueue"]
 
 
+@pytest.mark.parametrize("dtype", [np.bool_, np.int64, np.float64, jnp.bfloat16, jnp.int4, np.complex64])
+def test_an_upload_keeps_its_type_and_owns_its_values(dtype):
+    host = np.arange(6).astype(dtype).reshape(2, 3).T
+    expected, array = host.copy(), uploader(host.shape, host.dtype, jax.devices()[0])(host)
+    host[...] = 0
+    np.testing.assert_array_equal(np.asarray(array), expected, strict=True)
+
+
 @needs_gpu
 class TestOnTheGpu:
     def test_python_does_not_run_once_xla_has_recorded_the_engines(self, monkeypatch):
@@ -247,6 +255,36 @@ class TestOnTheGpu:
         assert cache.is_deleted()
         assert results[0].unsafe_buffer_pointer() == address
         assert_computes(results, function, np.zeros((4096, 32), np.float32), X, tolerance=1e-3)
+
+    @pytest.mark.parametrize("placement", ["fastest", "tensorrt"])
+    @pytest.mark.parametrize("position", [8, np.int32(8), jnp.int32], ids=["number", "numpy", "jax"])
+    @pytest.mark.parametrize("as_row", [np.asfortranarray, jnp.asarray])
+    def test_small_host_arguments_leave_the_update_in_place(self, as_row, position, placement):
+        def function(cache, x, position):
+            return jax.lax.dynamic_update_slice(cache, dense(x), (position, 0))
+
+        empty = np.zeros((4096, 32), np.float32)
+        executable = compiled(jax.jit(function).lower(empty, X, 8), "cuda", placement=placement)
+        cache = jax.block_until_ready(jnp.zeros(empty.shape))
+        address = cache.unsafe_buffer_pointer()
+        for _ in range(2):
+            row = as_row(X.copy())
+            (cache,) = executable(cache, row, position(8) if callable(position) else position, donate=[0])
+            if isinstance(row, np.ndarray):
+                row[...] = np.nan
+            assert cache.unsafe_buffer_pointer() == address
+        assert_computes((cache,), function, empty, X, 8, tolerance=1e-3)
+
+    @pytest.mark.parametrize("count", [0, 4, 1 << 16])
+    @pytest.mark.parametrize("dtype", [np.bool_, np.int64, np.float64, jnp.bfloat16, np.complex64])
+    def test_numpy_arrays_beside_jax_arrays(self, dtype, count):
+        host = (np.arange(count) % 3 * (2**40 + 1)).astype(dtype)
+        with jax.enable_x64():
+            source = jax.jit(lambda x, y: (dense(x), y[::-1])).lower(X, host)
+        first, second = compiled(source, "cuda")(jnp.asarray(X), host)
+        assert_computes((first,), dense, X, tolerance=1e-3)
+        assert second.devices() == first.devices()
+        np.testing.assert_array_equal(np.asarray(second), host[::-1], strict=True)
 
     def test_dynamic_shapes(self, place):
         executable = compiled(exported(around_fft, "b, 32"), "cuda", shapes=[[rows(1, 8)], [rows(9, 64)]])

@@ -39,8 +39,10 @@ class CudaRunner(Resources):
         general = GeneralRoute(self, call, profile)
         hosted = functools.partial(hosted_route, self, call, general)
         direct = functools.partial(direct_route, self, call, profile, general)
-        # JAX takes longer to adopt two results of ours than to run a whole executable of its own.
-        first, second = (direct, hosted) if len(self.bundle.signature.outputs) == 1 else (hosted, direct)
+        # JAX takes longer to adopt two results of ours than to run a whole executable of its own,
+        # and only XLA can write over a donated JAX array.
+        suits_xla = len(self.bundle.signature.outputs) != 1 or call.donated
+        first, second = (hosted, direct) if suits_xla else (direct, hosted)
         run = first() or second() or general
 
         def route(arrays: Sequence[Any], out: Sequence[Any] | None, stream: int | None) -> tuple[Any, ...]:
