@@ -63,7 +63,8 @@ def check_engine(
                 crew, built, device, stages.profile_for(built.engine.name, *xla.call), operands
             )
     except (CudaError, WorkerLost, InputError) as error:
-        if "OUT_OF_MEMORY" in str(error):
+        # The driver gives the error's name, and TensorRT its description.
+        if "OUT_OF_MEMORY" in str(error) or "out of memory" in str(error):
             return Outcome("inconclusive", f"the GPU has no room to run it beside XLA: {error}")
         is_endless = f"signal {signal.SIGALRM.value} " in str(error)
         return Outcome("faults", "a loop that ends on XLA does not end" if is_endless else first_line(error))

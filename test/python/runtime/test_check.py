@@ -129,6 +129,7 @@ def test_the_cache_keeps_the_verdict(cuda, wrong_layer, monkeypatch):
     [
         ("CUDA_ERROR_ILLEGAL_ADDRESS", "faults", "xla"),
         ("CUDA_ERROR_OUT_OF_MEMORY", "inconclusive", "tensorrt"),
+        ("err 2 out of memory != cudaSuccess", "inconclusive", "tensorrt"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*its engine faults")
