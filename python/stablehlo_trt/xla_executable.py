@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import jax
 import jax.extend
-import numpy as np
 
-# What `jax.jit` moves arguments and makes results with, at a tenth and half the cost of any public way.
-from jax._src.interpreters.pxla import batched_device_put, global_aval_to_result_handler
+# What `jax.jit` makes its results with, at half the cost of any public way.
+from jax._src.interpreters.pxla import global_aval_to_result_handler
 from jaxlib.mlir import ir
 
-from stablehlo_trt.bundle.signature import Shape
 from stablehlo_trt.context import operations
 from stablehlo_trt.hosting import buffers_of
 from stablehlo_trt.program import Program
@@ -39,14 +37,6 @@ def options_for(program: Program, *, hosts: bool) -> Any:
         disabled.append("dynamic-slice-annotator")
     debug.xla_disable_hlo_passes = ",".join(filter(None, disabled))
     return options
-
-
-def uploader(shape: Shape, dtype: np.dtype[Any], device: Any) -> Callable[[Any], Any]:
-    """A function that copies such a NumPy array into a JAX array on `device`."""
-    with jax.enable_x64():
-        aval, sharding = jax.core.ShapedArray(shape, dtype), jax.sharding.SingleDeviceSharding(device)
-    # JAX may read NumPy's memory after the call has returned.
-    return lambda array: batched_device_put(aval, sharding, [np.array(array)], [device], enable_x64=True)
 
 
 class XlaExecutable:

@@ -28,9 +28,10 @@ from stablehlo_trt.api.executable import instance_of
 from stablehlo_trt.build.stages import Stages
 from stablehlo_trt.runtime import FallbackWarning
 from stablehlo_trt.runtime.cuda.guest import EngineGuest
+from stablehlo_trt.runtime.cuda.jax_exchange import uploader
 from stablehlo_trt.runtime.guests import CAPTURED, UNCAPTURED
 from stablehlo_trt.xla import XlaSegment
-from stablehlo_trt.xla_executable import XlaExecutable, uploader
+from stablehlo_trt.xla_executable import XlaExecutable
 
 X = random(4, 32)
 

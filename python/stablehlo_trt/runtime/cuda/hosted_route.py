@@ -29,7 +29,7 @@ def hosted_route(runner: Resources, call: Call, general: Run) -> Run | None:
     if whole is None:
         return None
 
-    from stablehlo_trt.xla_executable import uploader
+    from stablehlo_trt.runtime.cuda.jax_exchange import uploader
 
     uploads = [(index, uploader(*form, kind.device)) for index, form in others.items()]
 

@@ -10,10 +10,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
+
+# What `jax.jit` moves its arguments with, at a tenth of the cost of `jax.device_put`.
+from jax._src.interpreters.pxla import batched_device_put
 from jax.experimental.buffer_callback import buffer_callback
 from jaxlib import _jax
 
@@ -100,6 +104,14 @@ class JaxExchange:
 
 
 jax_exchange = functools.cache(JaxExchange)
+
+
+def uploader(shape: Shape, dtype: np.dtype[Any], device: Any) -> Callable[[Any], Any]:
+    """A function that copies such a NumPy array into a JAX array on `device`."""
+    with jax.enable_x64():
+        aval, sharding = jax.core.ShapedArray(shape, dtype), jax.sharding.SingleDeviceSharding(device)
+    # JAX may read NumPy's memory after the call has returned.
+    return lambda array: batched_device_put(aval, sharding, [np.array(array)], [device], enable_x64=True)
 
 
 def _compute_stream(device: Any) -> int:
