@@ -17,6 +17,7 @@ import stablehlo_trt as strt
 from stablehlo_trt.tensorrt_library import VERSION
 
 from . import command
+from .routes import Caller
 
 _LAYERS, _WIDTH = 12, 256
 _CACHES = 24
@@ -84,27 +85,28 @@ def _network_cases(data: Any) -> Iterator[Case]:
     )
     for library, place, fetch in _libraries():
         x, is_jax = place(data), library == "JAX"
-        np.testing.assert_allclose(fetch(one(x)[0]), jitted(data), atol=2e-2)
         functions: list[Callable[[Any], Any]] = [one, jitted] if is_jax else [one]
         wait: Wait = jax.block_until_ready if is_jax else lambda _: one.synchronize()
-        yield library, "The same argument", [partial(each, x) for each in functions], wait
-        fresh = [place(data) for _ in range(_BURST * _BURSTS * _ROUNDS + 1)]
-        yield library, "A new address at each call", [_on_each(each, fresh) for each in functions], wait
+        # One more to warm up, and one for the check.
+        fresh = [place(data) for _ in range(_BURST * _BURSTS * _ROUNDS + 2)]
+        cases: dict[str, list[Call]] = {
+            "The same argument": [partial(each, x) for each in functions],
+            "A new address at each call": [_on_each(each, fresh) for each in functions],
+        }
         if is_jax:
-            yield library, f"{2 * _LAYERS} results", [partial(all_of_them, x), partial(many, x)], wait
+            cases[f"{2 * _LAYERS} results"] = [partial(all_of_them, x), partial(many, x)]
         else:
-            yield library, "With `out=`", [partial(one, x, out=(place(data),))], wait
+            cases["With `out=`"] = [partial(one, x, out=(place(data),))]
+        for title, calls in cases.items():
+            yield library, title, calls, wait
+            # By now it has been timed, so this checks the graphs that it has recorded.
+            np.testing.assert_allclose(fetch(calls[0]()[-1]), jitted(data), atol=2e-2)
     yield "NumPy", "With both copies and the wait", [partial(one, data)], lambda _: None
 
 
 def _stepping(function: Callable[..., Any], row: jax.Array, position: Any) -> Call:
-    """Each call takes the caches that the one before gave."""
     caches = [jnp.zeros((1024, _WIDTH), row.dtype) for _ in range(_CACHES)]
-
-    def step() -> Any:
-        caches[:] = function(row, position, *caches)
-        return caches
-
+    step = Caller(function, [row, position, *caches], range(2, 2 + _CACHES))
     np.testing.assert_array_equal(step()[-1][position], row[0])
     return step
 
